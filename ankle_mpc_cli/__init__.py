@@ -1,0 +1,36 @@
+"""The `ankle-mpc` command: arguments and printing only. Each command imports its work when it runs."""
+
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from ankle_mpc_cli.collect import collect
+from ankle_mpc_cli.compare import compare
+from ankle_mpc_cli.simulate import simulate
+from ankle_mpc_cli.train import train
+from dynamics_models import AnkleMpcError
+
+app = typer.Typer(
+    help="Model predictive torque control for powered ankle prostheses. Research software, not a medical device.",
+    epilog="Example: ankle-mpc compare",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command(context_settings={"allow_extra_args": True})(compare)
+for command in (simulate, collect, train):
+    app.command()(command)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command line, and return its exit status. Bad input gets one line on standard error."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        return int(app(list(arguments) or ["--help"], prog_name="ankle-mpc", standalone_mode=False) or 0)
+    except (typer.Abort, KeyboardInterrupt):
+        return 130
+    except (AnkleMpcError, OSError, typer.TyperException) as error:
+        message = error.format_message() if hasattr(error, "format_message") else str(error)
+        print("error:", *message.split(), file=sys.stderr)
+        return 2

@@ -1,0 +1,77 @@
+"""Options that several commands share, and the objects that they stand for."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from dynamics_models import Device, InputError
+from dynamics_models.signals import DEFAULT_MASS
+
+if TYPE_CHECKING:
+    from mpc import GaitReference, Limits
+    from simulation import Walk
+
+BUILT_IN = "built-in"
+
+Gait = Annotated[str, Option(metavar="FILE", help="A gait record, or the built-in walk.")]
+Mass = Annotated[float | None, Option(metavar="KG", help="The recorded person's mass. The simulated wearer is 85 kg.")]
+Speed = Annotated[float, Option(help="Of the built-in walk, m/s.")]
+Duration = Annotated[float, Option(help="Of the built-in walk, s.")]
+DeviceFile = Annotated[Path | None, Option("--device", metavar="TOML", help="The prosthesis; by default the paper's.")]
+ReferenceFile = Annotated[
+    str | None, Option("--reference", metavar="FILE", help="A walk or stride to track, or 'level-walking'.")
+]
+OptimizerName = Annotated[str, Option("--optimizer", help="sqp, mppi, cem, mppi-sqp, ipopt or cvxpy.")]
+MaxCurrent = Annotated[float, Option(help="A.")]
+MinCurrent = Annotated[float | None, Option(help="A; by default the negative of --max-current.")]
+MaxCurrentRate = Annotated[float, Option(help="A/s.")]
+Seed = Annotated[int, Option(help="Of everything random.")]
+Json = Annotated[bool, Option("--json", help="Print only JSON on standard output.")]
+
+
+def walk_of(gait: str, mass: float | None, speed: float, duration: float, seed: int) -> "Walk":
+    """The walk that --gait names."""
+    from simulation import Walk, generate_walk
+
+    if gait == BUILT_IN:
+        return generate_walk(duration, speed, seed=seed)
+    return Walk.from_csv(gait, _recorded_mass(gait, mass))
+
+
+def reference_of(source: str | None, mass: float | None, speed: float = 1.0) -> "GaitReference | None":
+    """The reference that --reference names, for the simulated wearer."""
+    from mpc import GaitReference
+
+    if source is None:
+        return None
+    if source == "level-walking":
+        return GaitReference.level_walking(DEFAULT_MASS, speed)
+    return GaitReference.from_csv(source, _recorded_mass(source, mass), DEFAULT_MASS)
+
+
+def device_of(path: Path | None) -> Device | None:
+    """The device that --device names."""
+    return None if path is None else Device.from_toml(path)
+
+
+def limits_of(max_current: float, max_current_rate: float, min_current: float | None) -> "Limits":
+    """The limits that the three options name."""
+    from mpc import Limits
+
+    return Limits(max_current, max_current_rate, min_current)
+
+
+def split(values: list[str] | None) -> list[str]:
+    """The names in a repeated option, each of which may hold several between commas."""
+    parts = ([value] if Path(value).is_file() else value.split(",") for value in values or [])
+    return [name.strip() for names in parts for name in names if name.strip()]
+
+
+def _recorded_mass(path: str, mass: float | None) -> float:
+    from dynamics_models.files import existing_file
+
+    existing_file(path)
+    if mass is None:
+        raise InputError(f"{path} needs --mass: the recorded person's, in kg")
+    return mass

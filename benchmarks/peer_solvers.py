@@ -1,0 +1,176 @@
+"""Other libraries on our tracking problem, each set up to be as fast as we could make it.
+
+Each gets the history encoded once, as an affine forecast, and a warm start. They are written as optimizers so
+that they run in the same closed loop; `peers.py` charges them for the network and their own work only.
+"""
+
+import warnings
+from dataclasses import dataclass
+
+import casadi as ca
+import daqp
+import numpy as np
+import torch
+from pytorch_mppi import MPPI
+
+from dynamics_models import AffineForecast, Model
+from dynamics_models.networks.forecaster import Forecaster
+from mpc import Optimizer
+
+with warnings.catch_warnings():
+    warnings.simplefilter("ignore")  # it warns of each optional feature that is not installed
+    import do_mpc
+
+IPOPT = {
+    "ipopt.print_level": 0,
+    "ipopt.sb": "yes",
+    "print_time": False,
+    "ipopt.tol": 1e-4,
+    "ipopt.warm_start_init_point": "yes",
+    "ipopt.mu_init": 1e-4,
+    "ipopt.jac_c_constant": "yes",
+    "ipopt.jac_d_constant": "yes",
+}
+
+
+def condensed(problem, forecast):
+    """The problem as one parameter vector: Hessian, gradient, and the soft limits' rows and bounds."""
+    hessian, gradient = problem.quadratic(forecast.matrix)
+    soft = forecast.matrix @ problem.soft
+    return np.concatenate([hessian.ravel(), gradient, soft.ravel(), problem.soft_low, problem.soft_high])
+
+
+def condensed_cost(u, p):
+    """The cost in terms of `condensed`'s vector."""
+    n, m = u.numel(), 2 * u.numel() - 1
+    hessian, gradient, soft, low, high = ca.vertsplit(p, np.cumsum([0, n * n, n, (n + 1) * m, m, m]).tolist())
+    values = ca.reshape(soft, m, n + 1) @ ca.vertcat(u, 1)
+    excess = values - ca.fmin(ca.fmax(values, low), high)
+    return ca.bilin(ca.reshape(hessian, n, n), u, u) + 2 * ca.dot(gradient, u) + ca.sumsqr(excess)
+
+
+def condensed_size(n):
+    return n * n + n + (n + 3) * (2 * n - 1)
+
+
+def answer(problem, forecast, plan):
+    plan = np.clip(plan, problem.floor, problem.ceiling)
+    return plan, forecast.rollout(plan[None])[0]
+
+
+class DoMpc(Optimizer):
+    """do-mpc with the whole plan as one stage's input, which spares it every state variable."""
+
+    def start(self, problem):
+        n = problem.horizon
+        model = do_mpc.model.Model("discrete", "SX")
+        state, u = model.set_variable("_x", "unused"), model.set_variable("_u", "plan", (n, 1))
+        p = model.set_variable("_tvp", "problem", (condensed_size(n), 1))
+        model.set_rhs("unused", state)
+        model.setup()
+        mpc = do_mpc.controller.MPC(model)
+        mpc.set_param(n_horizon=1, t_step=0.01, store_lagr_multiplier=False, store_solver_stats=[], nlpsol_opts=IPOPT)
+        mpc.set_objective(lterm=condensed_cost(u, p), mterm=ca.DM(0))
+        mpc.set_rterm(plan=np.zeros(n))
+        step = float(problem.upper[-1])
+        mpc.set_nl_cons("rate", ca.vertcat(ca.diff(u), -ca.diff(u)), ub=step)
+        values = mpc.get_tvp_template()
+        mpc.set_tvp_fun(lambda now: values)
+        mpc.setup()
+        mpc.set_initial_guess()
+        where, origin = mpc.opt_x.f["_u", 0, 0], np.zeros(1)
+
+        def solve(forecast, time_is_up):
+            values.master = ca.DM(np.tile(condensed(problem, forecast), 2))
+            mpc._lb_opt_x.master[where], mpc._ub_opt_x.master[where] = problem.floor, problem.ceiling
+            plan = mpc.make_step(origin).ravel()
+            mpc.data.init_storage()  # or its log makes each tick slower than the last
+            return answer(problem, forecast, plan)
+
+        return solve
+
+
+class CasadiIpopt(Optimizer):
+    """A parametric CasADi program with exact derivatives."""
+
+    def start(self, problem):
+        n = problem.horizon
+        u, p = ca.SX.sym("u", n), ca.SX.sym("p", condensed_size(n))
+        solver = ca.nlpsol("solver", "ipopt", {"x": u, "p": p, "f": condensed_cost(u, p), "g": ca.diff(u)}, IPOPT)
+
+        def solve(forecast, time_is_up):
+            bounds = {"lbx": problem.floor, "ubx": problem.ceiling, "lbg": problem.lower[n:], "ubg": problem.upper[n:]}
+            result = solver(x0=problem.guess(), p=condensed(problem, forecast), **bounds)
+            return answer(problem, forecast, result["x"].full().ravel())
+
+        return solve
+
+
+@dataclass
+class PytorchMppi(Optimizer):
+    """pytorch_mppi with all of the cost in one vectorised terminal call. Noise and temperature were searched."""
+
+    samples: int = 256
+    noise: float = 2.0
+    temperature: float = 10.0
+
+    def start(self, problem):
+        now, zero = {}, torch.zeros(self.samples)
+
+        def cost(states, actions):
+            plans = actions.reshape(self.samples, -1)
+            tracking = torch.addmm(now["residuals"][-1], plans, now["residuals"][:-1])
+            soft = torch.addmm(now["soft"][-1], plans, now["soft"][:-1])
+            return tracking.square().sum(1) + (soft - soft.clamp(now["low"], now["high"])).square().sum(1)
+
+        torch.manual_seed(0)
+        limit = torch.tensor([problem.largest_current])
+        mppi = MPPI(
+            lambda state, action: state,
+            lambda state, action: zero,
+            1,
+            torch.tensor([[self.noise**2]]),
+            self.samples,
+            problem.horizon,
+            terminal_state_cost=cost,
+            lambda_=self.temperature,
+            u_max=limit,
+            U_init=torch.zeros(problem.horizon, 1),
+        )
+        origin = torch.zeros(1)
+
+        def solve(forecast, time_is_up):
+            problem.quadratic(forecast.matrix)
+            arrays = problem.residuals, forecast.matrix @ problem.soft, problem.soft_low, problem.soft_high
+            now.update(zip(("residuals", "soft", "low", "high"), (torch.from_numpy(a).float() for a in arrays)))
+            mppi.u_init = mppi.U[-1].clone()
+            with torch.no_grad():
+                mppi.command(origin)
+            return answer(problem, forecast, mppi.U.numpy().ravel().astype(float))
+
+        return solve
+
+
+class PlainDaqp(Optimizer):
+    """The QP as one would first write it, with no soft limits and no checks."""
+
+    def start(self, problem):
+        def solve(forecast, time_is_up):
+            hessian, gradient = problem.quadratic(forecast.matrix)
+            plan = daqp.solve(hessian, gradient, problem.differences, problem.upper, problem.lower)[0]
+            return plan, forecast.rollout(plan[None])[0]
+
+        return solve
+
+
+class EagerTorch(Model):
+    """The same weights run by torch itself, with the scaling folded in beforehand."""
+
+    def __init__(self, model):
+        super().__init__(model.info, model.physics)
+        self.network = Forecaster.of(model).frozen()
+
+    def forecast(self, history):
+        with torch.inference_mode():
+            matrix = self.network(torch.from_numpy(history.features).float()[None])
+        return AffineForecast(matrix[0].double().numpy())

@@ -1,0 +1,103 @@
+"""Our whole `Controller.step` beside other libraries: same weights, horizon, cost and observations; one thread."""
+
+import argparse
+import gc
+import time
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from benchmarks import peer_solvers as peer
+from dynamics_models import Model, load_model
+from mpc import CVXPY, Controller, Optimizer
+from simulation import generate_walk, simulate
+from simulation.timing import recorded_ticks
+
+BLOCK = 50  # ticks that each entrant runs before the next has its turn
+
+
+class Meter(Model, Optimizer):
+    """A peer's model and optimizer, adding up the time that those two take."""
+
+    def __init__(self, model, optimizer):
+        super().__init__(model.info, model.physics)
+        self.model, self.optimizer, self.seconds = model, optimizer, 0.0
+
+    def timed(self, call):
+        def run(*arguments):
+            started = time.perf_counter()
+            result = call(*arguments)
+            self.seconds += time.perf_counter() - started
+            return result
+
+        return run
+
+    def forecast(self, history):
+        return self.bind(history)()
+
+    def bind(self, history):
+        return self.timed(self.model.bind(history))
+
+    def start(self, problem):
+        problem.upper[:] = 10.0  # the default rate limit per tick, for peers that fix it at set-up
+        return self.timed(self.optimizer.start(problem))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", default="gru", help="ffn, gru, da-gru, or a file of one of those kinds")
+    parser.add_argument("--seconds", type=float, default=20.0, help="of walking")
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    model, walk = load_model(arguments.model), generate_walk(arguments.seconds, seed=arguments.seed)
+    reference = walk.reference()
+
+    def theirs(optimizer, network=model):
+        meter = Meter(network, optimizer)
+        return Controller(meter, reference, meter, clock=float)
+
+    makers = {
+        "ankle-mpc sqp": partial(Controller, model, reference),
+        "torch + DAQP by hand": partial(theirs, peer.PlainDaqp(), peer.EagerTorch(model)),
+        "CasADi + IPOPT": partial(theirs, peer.CasadiIpopt()),
+        "CVXPY + OSQP": partial(theirs, CVXPY()),
+        "do-mpc": partial(theirs, peer.DoMpc()),
+        "ankle-mpc mppi": partial(Controller, model, reference, "mppi"),
+        "pytorch_mppi": partial(theirs, peer.PytorchMppi()),
+    }
+    ticks = recorded_ticks(model, walk)
+    controllers = {name: make() for name, make in makers.items()}
+    times = {name: [] for name in makers}
+    gc.collect()
+    gc.freeze()  # the peers' imports leave millions of objects, whose collection would be charged to anyone
+    for first in range(0, len(ticks), BLOCK):
+        for name, controller in controllers.items():
+            meter = controller.model if isinstance(controller.model, Meter) else None
+            for observation, applied in ticks[first : first + BLOCK]:
+                if meter:
+                    meter.seconds = 0.0
+                started = time.perf_counter()
+                command = controller.step(observation, applied_current=applied)
+                taken = time.perf_counter() - started
+                if command.status == "ok":
+                    times[name].append(meter.seconds if meter else taken)
+
+    rows = {}
+    for name, make in makers.items():
+        micros = np.array(times[name]) * 1e6
+        ours = np.median(times["ankle-mpc mppi" if "mppi" in name else "ankle-mpc sqp"]) * 1e6
+        rows[name] = {
+            "median µs": round(np.median(micros)),
+            "p99": round(np.percentile(micros, 99)),
+            "max": round(micros.max()),
+            "first": round(micros[0]),
+            "times ours": round(np.median(micros) / ours, 1),
+            "ticks ok": len(micros),
+            "RMSE Nm/kg": round(simulate(make(), walk).scores.torque_rmse, 4),
+        }
+    print(pd.DataFrame.from_dict(rows, orient="index").to_string())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,45 @@
+"""Checking, filtering and scaling a measured walk before anything is built from it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from dynamics_models.errors import InputError
+from dynamics_models.filters import low_pass
+from dynamics_models.signals import GRAVITY, require_mass
+from dynamics_models.trial import Trial
+
+CUTOFFS = {"ankle_angle": 6.0, "hip_angle": 6.0, "grf_prosthesis": 15.0, "grf_intact": 15.0, "ankle_torque": 15.0}
+
+
+def prepare_record(record: Trial, mass: float, wearer_mass: float) -> Trial:
+    """Low-pass a record, clip its forces at zero, and scale it from `mass` to `wearer_mass` (kg)."""
+    require_mass(mass)
+    require_mass(wearer_mass)
+    record.require("ankle_angle", "grf_prosthesis", "ankle_torque")
+    if record.duration < 2:
+        raise InputError(f"{record.name}: a walk must last at least 2 s, not {record.duration:.2f} s")
+    signals = {name: low_pass(record[name], hz, record.rate) for name, hz in CUTOFFS.items() if name in record}
+    _check_conventions(replace(record, signals=signals), mass)
+    for name, values in signals.items():
+        if not name.endswith("angle"):
+            signals[name] = (np.maximum(values, 0) if name.startswith("grf") else values) * wearer_mass / mass
+    return replace(record, signals=signals)
+
+
+def _check_conventions(record: Trial, mass: float) -> None:
+    """Refuse the slips of unit and sign that would otherwise become a dangerous target."""
+    for name in ("ankle_angle", "hip_angle"):
+        if name in record and np.abs(record[name]).max() > 2:
+            raise InputError(f"{record.name}: {name} reaches {np.abs(record[name]).max():.1f}; degrees for rad?")
+    load = record["grf_prosthesis"] / (mass * GRAVITY)
+    if not 0.7 < (peak := np.quantile(load, 0.95)) < 1.7:
+        raise InputError(
+            f"{record.name}: grf_prosthesis peaks near {peak:.2f} body weights at {mass:g} kg; "
+            "check the mass, and that force is in N and positive upward"
+        )
+    torque = record["ankle_torque"][load > 0.5] / mass
+    if torque.mean() > 0:
+        raise InputError(f"{record.name}: ankle_torque is positive in stance; push-off torque must be negative")
+    if not 0.1 < (peak := -np.quantile(torque, 0.02)) < 4:
+        raise InputError(f"{record.name}: ankle_torque peaks near {peak:.3g} Nm/kg; it must be in Nm")

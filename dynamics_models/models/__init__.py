@@ -1,0 +1,1 @@
+"""Models of ankle torque and angle, behind one interface."""

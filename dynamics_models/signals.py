@@ -1,0 +1,34 @@
+"""Signal names, their SI units, and the array type that carries them."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dynamics_models.errors import require_between
+
+Array = NDArray[np.float64]
+
+GRAVITY = 9.81  # m/s²
+DEFAULT_RATE = 100.0  # Hz
+DEFAULT_MASS = 85.0  # kg, the paper's wearer
+
+UNITS = {
+    "time": "s",
+    "ankle_angle": "rad",
+    "hip_angle": "rad",
+    "grf_prosthesis": "N",
+    "grf_intact": "N",
+    "motor_velocity": "rad/s",
+    "motor_current": "A",
+    "ankle_torque": "Nm",
+}
+SENSORS = ("ankle_angle", "hip_angle", "grf_prosthesis", "grf_intact", "motor_velocity")
+
+
+def require_mass(mass: float) -> None:
+    """Raise unless `mass` could be a person's, in kg."""
+    require_between(10.0, 300.0, mass=mass)
+
+
+def require_rate(rate: float) -> None:
+    """Raise unless `rate` is a supported tick rate, in Hz."""
+    require_between(20.0, 1000.0, rate=rate)

@@ -1,0 +1,166 @@
+"""Least-squares identification of the drivetrain, the cam and the wearer from logs."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import casadi as ca
+import numpy as np
+from scipy.optimize import lsq_linear
+
+from dynamics_models.compiled import Expression, clip, function, in_place
+from dynamics_models.device import Cam, Device, Friction
+from dynamics_models.device.motion import Wearer, delivered_torque, mean_current
+from dynamics_models.gait.events import true_phase
+from dynamics_models.signals import GRAVITY, Array
+from dynamics_models.trial import Trial
+
+UNEXCITED_WEARER = Wearer(300.0, 6.0)  # assumed, where the logs cannot show how the wearer yields
+_MOST_ROWS = 200_000  # more add nothing to a fit of a few dozen numbers
+_SMOOTHING = np.hanning(7)[1:-1] / np.hanning(7).sum()
+
+
+def elementwise(law: Callable[..., Expression], *columns: Array) -> Array:
+    """Evaluate a law of the device on arrays. Returns shape (rows, outputs)."""
+    symbols = [ca.SX.sym("x") for _ in columns]
+    compiled = function(symbols, [law(*symbols)])
+    result = np.empty((len(columns[0]), compiled.nnz_out(0)))
+    in_place(compiled.map(len(result)), [np.ascontiguousarray(column) for column in columns], [result])()
+    return result
+
+
+def thin(rows: Array) -> Array:
+    """At most `_MOST_ROWS` rows, evenly spread."""
+    return rows[:: 1 + len(rows) // _MOST_ROWS]
+
+
+def velocity_of(trial: Trial, device: Device) -> Array:
+    """The drivetrain's output speed, rad/s."""
+    if "motor_velocity" in trial:
+        return trial["motor_velocity"] / elementwise(device.ratio, trial["ankle_angle"])[:, 0]
+    return np.gradient(trial["ankle_angle"]) * trial.rate
+
+
+def load_of(trial: Trial, mass: float) -> Array:
+    """Load in body weights; 1 throughout for a trial without ground force, as on a bench."""
+    if "grf_prosthesis" not in trial:
+        return np.ones(len(trial))
+    return np.maximum(trial["grf_prosthesis"], 0) / (mass * GRAVITY)
+
+
+def fit_device(trials: Sequence[Trial], described: Device) -> tuple[Device, float]:
+    """Fit efficiency, inertia, cam and friction. Geometry and motor constants stay as described.
+
+    Returns:
+        The fitted device, and the efficiency that the logs imply before it is held to physical bounds.
+    """
+
+    def build(p: Sequence[float]) -> Device:
+        return replace(
+            described,
+            efficiency=p[0],
+            motor=replace(described.motor, inertia=p[1] * described.motor.inertia),
+            friction=Friction(p[2], p[3], p[4], described.friction.width),
+            cam=Cam(tuple(p[5:9]), (0.0, 0.0, p[9])),
+        )
+
+    # The observer's law is linear in these ten numbers, so differences of the law itself are the regressors.
+    origin = np.array([0.5, 1.0] + [0.0] * 8)
+    probes = [build((origin + 0.5 * unit).tolist()) for unit in np.eye(len(origin))]
+
+    def regressors(
+        angle: Expression, velocity: Expression, acceleration: Expression, *currents: Expression
+    ) -> Expression:
+        current = mean_current(described, currents[0], currents[1], 1 / trials[0].rate)
+        current = clip(current, *described.motor.supply_window(velocity * described.ratio(angle)))
+        base, *nudged = (
+            delivered_torque(d, angle, velocity, acceleration, current) for d in (build(origin.tolist()), *probes)
+        )
+        slopes = ca.vertcat(*nudged) / 0.5 - base / 0.5
+        return ca.vertcat(slopes, base - ca.dot(slopes, origin), ca.fabs(described.stops.torque(angle)))
+
+    blocks = []
+    for trial in trials:
+        angle, torque, current = trial["ankle_angle"], trial["ankle_torque"], trial["motor_current"]
+        velocity = velocity_of(trial, described)
+        rows = elementwise(
+            regressors,
+            _middle(angle)[1:],
+            _middle(velocity)[1:],
+            np.diff(velocity)[1:] * trial.rate,
+            current[1:-1],
+            current[:-2],
+        )
+        rows[:, -2] = _middle(torque)[1:] - rows[:, -2]
+        # Smoothing both sides alike keeps the equation true and the noise out of the acceleration.
+        rows = np.apply_along_axis(np.convolve, 0, rows, _SMOOTHING, "valid")
+        blocks.append(rows[rows[:, -1] == 0, :-1])  # the stops are not where the logs say, so leave them out
+    rows = thin(np.vstack(blocks))
+    scale = np.sqrt(np.mean(rows[:, :-1] ** 2, axis=0)) + 1e-9
+    # A faint pull toward the datasheet settles what the logs cannot, such as inertia on a locked joint.
+    prior = np.array([described.efficiency, 1.0] + [0.0] * 8)
+    pull = 1e-3 * np.sqrt(len(rows))
+    design = np.vstack([rows[:, :-1] / scale, pull * np.eye(len(scale))])
+    target = np.concatenate([rows[:, -1], pull * prior * scale])
+    low = np.array([0.05, 0.3, 0, 0, 0] + [-np.inf] * 5)
+    high = np.array([1.0, 3.0] + [np.inf] * 8)
+    fitted = np.clip(lsq_linear(design, target, (low * scale, high * scale), method="bvls").x / scale, low, high)
+    return build(fitted.tolist()), float(np.linalg.lstsq(design, target, rcond=None)[0][0] / scale[0])
+
+
+def current_surprise(trials: Sequence[Trial], device: Device, mass: float) -> list[Array]:
+    """The part of each current (A) that gait phase, the sensors and earlier currents do not explain."""
+    surprises = []
+    for trial in trials:
+        load, phase = load_of(trial, mass), true_phase(load_of(trial, mass), trial.rate)
+        sensors = [trial["ankle_angle"], velocity_of(trial, device), load]
+        sensors += [trial[name] for name in ("grf_intact", "hip_angle") if name in trial]
+        columns = [np.ones(len(trial)), *(_lag(trial["motor_current"], lag) for lag in (1, 2, 3))]
+        columns += [_lag(values, lag) for values in sensors for lag in (0, 1, 2, 3)]
+        columns += [column * load for column in columns]
+        columns += [np.nan_to_num(wave(2 * np.pi * n * phase)) for n in range(1, 17) for wave in (np.sin, np.cos)]
+        design, current = np.column_stack(columns), trial["motor_current"]
+        design /= np.sqrt(np.mean(design**2, axis=0)) + 1e-9
+        gram = design.T @ design + 1e-8 * len(design) * np.eye(len(columns))
+        # Each trial has its own fit, since each may have had its own controller.
+        surprises.append(current - design @ np.linalg.solve(gram, design.T @ current))
+    return surprises
+
+
+def fit_wearer(trials: Sequence[Trial], surprises: Sequence[Array], device: Device, mass: float) -> Wearer:
+    """Fit how the wearer yields, with the surprise in the current as the instrument.
+
+    Plain regression fails here: the wearer's own variation moves angle and torque together.
+    """
+    lags = range(1, max(4, round(0.12 * trials[0].rate)))
+    moments = np.zeros((len(lags), 3))
+    for trial, surprise in zip(trials, surprises):
+        load = load_of(trial, mass)
+        phase = true_phase(load, trial.rate)
+        angle, velocity, torque = (
+            np.diff(_less_mean_stride(values, phase), prepend=0.0)
+            for values in (trial["ankle_angle"], velocity_of(trial, device), trial["ankle_torque"])
+        )
+        steady = load > 0.7
+        rows = np.column_stack([load * angle, load * velocity, torque])[steady]
+        moments += np.array([_lag(surprise, lag)[steady] for lag in lags]) @ rows
+    if not moments.any():
+        return UNEXCITED_WEARER
+    stiffness, damping = lsq_linear(moments[:, :2], moments[:, 2], ([20.0, 0.0], [50_000.0, 500.0])).x
+    return Wearer(float(stiffness), float(damping))
+
+
+def _middle(values: Array) -> Array:
+    return (values[1:] + values[:-1]) / 2
+
+
+def _lag(values: Array, ticks: int) -> Array:
+    return np.concatenate([np.full(ticks, values[0]), values[: len(values) - ticks]])
+
+
+def _less_mean_stride(values: Array, phase: Array) -> Array:
+    walking = np.isfinite(phase)
+    if not walking.any():
+        return values
+    bins = (phase[walking] * 50).astype(int)
+    means = np.bincount(bins, values[walking], 50) / np.maximum(np.bincount(bins, minlength=50), 1)
+    return values - np.nan_to_num(np.interp(phase, (np.arange(50) + 0.5) / 50, means, period=1))

@@ -1,0 +1,46 @@
+"""Checking logs, and bringing them to a model's rate without looking ahead."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from dynamics_models.device import Device
+from dynamics_models.errors import InputError
+from dynamics_models.signals import DEFAULT_MASS, GRAVITY
+from dynamics_models.trial import Trial
+
+
+def check_log(trial: Trial, signals: Sequence[str], device: Device) -> None:
+    """Raise if a log lacks a signal, or has one in a unit that cannot be right."""
+    trial.require(*signals, "motor_current", "ankle_torque")
+    if (angle := np.abs(trial["ankle_angle"]).max()) > 2:
+        raise InputError(f"{trial.name}: ankle_angle reaches {angle:.1f}; it must be in rad, not degrees")
+    limit = max(device.motor.max_current, -device.motor.min_current)
+    if (current := np.abs(trial["motor_current"]).max()) > 10 * limit:
+        raise InputError(f"{trial.name}: motor_current reaches {current:.0f} on a {limit:g} A motor; mA for A?")
+
+
+def wearer_mass(trials: Sequence[Trial]) -> float:
+    """The wearer's mass (kg) from the mean ground force, taking a foot with no sensor to carry half."""
+    feet = [name for name in ("grf_prosthesis", "grf_intact") if all(name in trial for trial in trials)]
+    if not feet:
+        return DEFAULT_MASS
+    force = sum(trial[name].sum() for trial in trials for name in feet) / sum(map(len, trials))
+    if not 10 < (mass := float(2 * force / len(feet) / GRAVITY)) < 300:
+        raise InputError(f"the ground forces imply a wearer of {mass:.3g} kg; they must be in N, upward positive")
+    return mass
+
+
+def at_rate(trial: Trial, signals: Sequence[str], rate: float) -> Trial:
+    """The trial as a slower controller would have logged it: the latest sample, and each tick's mean current."""
+    ratio = trial.rate / rate
+    if ratio < 0.99:
+        raise InputError(f"{trial.name} was logged at {trial.rate:g} Hz, too slowly for a {rate:g} Hz model")
+    if ratio < 1.01:
+        return replace(trial, signals={name: trial[name] for name in (*signals, "motor_current")}, rate=rate)
+    edges = np.arange(0, len(trial) + 1e-6, ratio)
+    charge = np.interp(edges, np.arange(len(trial) + 1), np.concatenate([[0], np.cumsum(trial["motor_current"])]))
+    rows = (edges[:-1] + 1e-6).astype(int)
+    columns = {name: trial[name][rows] for name in signals}
+    return replace(trial, signals={**columns, "motor_current": np.diff(charge) / ratio}, rate=rate)

@@ -1,0 +1,7 @@
+"""Controllers without MPC: the baselines."""
+
+from mpc.conventional.feedforward_pd import FeedforwardPD, Gains, ObserverGains, PDObserver
+from mpc.conventional.motor_off import MotorOff
+from mpc.conventional.static_inverse import StaticInverse
+
+__all__ = ["FeedforwardPD", "Gains", "MotorOff", "ObserverGains", "PDObserver", "StaticInverse"]

@@ -1,0 +1,77 @@
+"""Random current on top of any controller, so that logs show what current does."""
+
+import math
+
+import numpy as np
+
+from dynamics_models import Device
+from dynamics_models.errors import require_non_negative, require_positive
+from dynamics_models.signals import DEFAULT_RATE
+from mpc.command import Command, Status, Steppable
+from mpc.guarded import GuardedController
+from mpc.limits import Limits
+from mpc.observation import Observation
+from mpc.safety.limiter import Limiter
+from mpc.safety.pacer import Pacer, as_number
+
+DEFAULT_SHARE = 0.18  # of the largest current allowed: 2.5 A of 14
+_CORRELATION = 0.04  # s
+_BOUND = 2.0  # standard deviations
+_MARGIN = 0.08  # rad inside the soft limits over which a push toward them fades
+
+
+class Excited:
+    """Adds bounded, ramped noise to a controller's current, only while its status is "ok".
+
+    Args:
+        amplitude: Standard deviation, A; by default 18% of the largest current allowed. Never more than twice it is added.
+        ramp: Seconds over which it grows, at the start and after any fault.
+        device: The prosthesis; by default the controller's.
+        limits: For the sum; by default the controller's, as they change.
+    """
+
+    def __init__(
+        self,
+        controller: Steppable,
+        amplitude: float | None = None,
+        *,
+        ramp: float = 2.0,
+        seed: int = 0,
+        device: Device | None = None,
+        limits: Limits | None = None,
+    ) -> None:
+        self.controller = controller
+        self._guarded = guarded = controller if isinstance(controller, GuardedController) else None
+        self.device = device or (guarded.device if guarded else Device())
+        self._own_limits = limits
+        self.period = guarded.period if guarded else 1 / DEFAULT_RATE
+        self._limiter = Limiter(limits or (guarded.limits if guarded else Limits()), self.device, self.period)
+        self.amplitude = DEFAULT_SHARE * max(self._limiter.high, -self._limiter.low) if amplitude is None else amplitude
+        require_non_negative(amplitude=self.amplitude)
+        require_positive(ramp=ramp)
+        self._ramp, self._rng, self._pacer = ramp, np.random.default_rng(seed), Pacer(self.period)
+        self._angles = self._limiter.limits.angles(self.device)
+        self._noise = self._level = self._added = 0.0
+
+    def step(self, observation: Observation) -> Command:
+        """Answer one observation."""
+        limiter, pacer, guarded = self._limiter, self._pacer, self._guarded
+        if guarded is None:
+            command = self.controller.step(observation)
+        else:
+            command = guarded.step(observation, applied_current=limiter.current)
+            if self._own_limits is None and guarded.limits is not limiter.limits:
+                limiter.set_limits(guarded.limits)
+        if pacer.advance(observation.time):
+            self._added = self._draw(command.status == Status.OK, as_number(observation.ankle_angle), pacer.elapsed)
+        limiter.heat(limiter.current, pacer.interval)
+        command.current = limiter.limit(as_number(command.current) + self._added, pacer.interval)
+        return command
+
+    def _draw(self, ok: bool, angle: float, elapsed: float) -> float:
+        self._level = min(max(self._level + elapsed * (1 / self._ramp if ok else -20.0), 0.0), 1.0)
+        keep = math.exp(-elapsed / _CORRELATION)
+        self._noise = keep * self._noise + math.sqrt(1 - keep * keep) * self._rng.standard_normal()
+        push = self.amplitude * self._level * min(max(self._noise, -_BOUND), _BOUND)
+        room = self._angles[1] - angle if push > 0 else angle - self._angles[0]
+        return push * min(room / _MARGIN, 1.0) if room > 0 else 0.0

@@ -1,0 +1,187 @@
+"""The loop that MPC and the conventional controllers share: clock, sensors, reference, ladder, limiter."""
+
+import math
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+
+from dynamics_models import Adaptation, Model, Preview
+from dynamics_models.errors import require_between, require_type
+from dynamics_models.gait.preview import ANGLE
+from mpc.command import Command
+from mpc.delay import Delay
+from mpc.limits import Limits
+from mpc.observation import Observation
+from mpc.references.reference import Reference
+from mpc.safety.ladder import Ladder, Rung
+from mpc.safety.limiter import Limiter
+from mpc.safety.pacer import Pacer, as_number
+from mpc.safety.sensors import SensorGuard
+from mpc.safety.watchdogs import WiringWatchdog
+
+_REVERSED = (
+    "the ankle accelerates against the current: the sign of the current, or of both ankle sensors, may be flipped"
+)
+
+
+class GuardedController(ABC):
+    """A controller whose `step` never raises and never leaves its limits. Subclasses supply the top rungs.
+
+    Attributes:
+        model: Gives the device, the rate, the signals and the torque observer.
+        reference: What to track.
+        history: This run's memory.
+        clock: Returns seconds; deadlines and solve times are measured on it.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        reference: Reference,
+        *,
+        horizon: int,
+        limits: Limits | None = None,
+        adaptation: Adaptation | None = None,
+        actuation_delay: float = 0.0,
+        clock: Callable[[], float] = time.perf_counter,
+    ) -> None:
+        require_type(Model, model=model)
+        require_type(Reference, reference=reference)
+        require_type(Limits, limits=Limits() if limits is None else limits)
+        require_type(Adaptation, adaptation=Adaptation() if adaptation is None else adaptation)
+        require_type(Callable, clock=clock)
+        self.model, self.reference, self.horizon, self.clock = model, reference, horizon, clock
+        self.device, self.period = model.physics.device, 1 / model.rate
+        self._mass, self._adaptation = reference.mass or model.physics.mass, adaptation
+        self.history = model.new_history(horizon, self._mass, adaptation)
+        require_between(0.0, horizon / 2 * self.period, actuation_delay=actuation_delay)
+        self._actuation_delay = actuation_delay
+        self._limiter = Limiter(limits or Limits(), self.device, self.period)
+        self._largest = max(self.device.motor.max_current, -self.device.motor.min_current)
+        self.reset()
+
+    @abstractmethod
+    def _rungs(self) -> Sequence[Rung]:
+        """New rungs for a new run: the chosen law, and at most one fallback."""
+
+    def reset(self) -> None:
+        """Start a new run from zero current, forgetting all but the limits and the winding's temperature."""
+        info = self.model.info
+        self.history = self.model.new_history(self.horizon, self._mass, self._adaptation)
+        self._inputs = len(info.signals)
+        self._observed = frozenset(self.model.physics.signals)
+        self._pacer, self._wiring = Pacer(self.period), WiringWatchdog(self.device)
+        signals = *info.signals, *self.reference.signals
+        heavier = self._mass / self.model.physics.mass
+        ranges = {name: (low * heavier, high * heavier) for name, (low, high) in info.ranges.items() if "grf" in name}
+        self._sensors = SensorGuard(signals, info.ranges | ranges, self.device, self._mass, self.period)
+        self._previewer = self.reference.start(self.period, self.history.span)
+        self._delay = Delay(self._actuation_delay / self.period, self.horizon) if self._actuation_delay else None
+        self._preview = Preview.of(self.history.span, 0.0)
+        self._limiter.current = self._wanted = self._target = self._commanded = self._reported = 0.0
+        self._reporting, self._reversals, self._started = False, 0, 0.0
+        self._ladder = Ladder(self._rungs(), self.device)
+
+    def stop(self, reason: str = "stopped by the caller") -> None:
+        """Ramp to zero over the coming calls of `step`, and stay there until `reset`."""
+        self._ladder.switch_off(math.inf, reason)
+
+    @property
+    def limits(self) -> Limits:
+        """The limits in force. They can be replaced at any tick."""
+        return self._limiter.limits
+
+    @limits.setter
+    def limits(self, limits: Limits) -> None:
+        self._limiter.set_limits(limits)
+
+    @property
+    def winding_temperature(self) -> float:
+        """As modelled, °C."""
+        return self._limiter.winding_temperature
+
+    @property
+    def preview(self) -> Preview:
+        """The reference's latest preview, which holds the gait phase."""
+        return self._preview
+
+    def step(
+        self, observation: Observation, *, applied_current: float | None = None, limits: Limits | None = None
+    ) -> Command:
+        """Answer one observation. Call it at the model's rate or faster.
+
+        Args:
+            applied_current: The current that really flowed since the last call, A, if it is known.
+            limits: New limits, from this call on.
+        """
+        self._started = started = self.clock()
+        pacer, limiter = self._pacer, self._limiter
+        due = pacer.advance(observation.time)
+        interval, flowed = pacer.interval, limiter.current
+        self._commanded += flowed * interval
+        if applied_current is not None:
+            flowed, self._reporting = self._believed_current(applied_current), True
+        self._reported += flowed * interval
+        limiter.heat(flowed, interval)
+        if limits is not None:
+            limiter.set_limits(limits)
+        if due:
+            self._tick(observation)
+        ladder = self._ladder
+        rung = ladder.serving
+        return Command(
+            limiter.limit(self._wanted, interval),
+            self._target,
+            ladder.status,
+            ladder.reason,
+            None if rung is None else rung.plan,
+            None if rung is None else rung.outputs,
+            self.clock() - started,
+        )
+
+    def _tick(self, observation: Observation) -> None:
+        pacer, sensors, ladder, history = self._pacer, self._sensors, self._ladder, self.history
+        now, elapsed = pacer.now, pacer.elapsed
+        applied = self._reported / elapsed
+        if self._delay is not None:
+            delayed = self._delay.applied(self._commanded / elapsed)
+            applied = applied if self._reporting else delayed
+        self._commanded = self._reported = 0.0
+        self._reporting = False
+
+        sensors.read(observation, now, elapsed, self._preview.phase_step > 0)
+        clean, velocity = sensors.clean, sensors.velocity
+        if sensors.faults:
+            ladder.distrust(sensors.faults, now)
+            if not self._observed.isdisjoint(sensors.faults):
+                history.restart()
+        if sensors.unfamiliar:
+            ladder.rungs[0].suspend(now + ladder.rungs[0].settle, sensors.unfamiliar)
+        if pacer.trouble:
+            ladder.suspend(now, pacer.trouble)
+            history.restart()
+        if self._wiring.reversed(applied, None if clean.motor_velocity is None else velocity, elapsed):
+            self._reversals += 1
+            ladder.switch_off(now + 0.5 if self._reversals < 3 else math.inf, _REVERSED)
+
+        try:
+            preview = self._previewer(clean, elapsed)
+            angle = clean.ankle_angle
+            target = preview.target(preview.table.item(1, ANGLE) if angle is None else angle, velocity or 0.0)
+            if not math.isfinite(target):
+                raise ValueError("its target is not finite")
+            history.push(sensors.values[: self._inputs], applied, preview, elapsed, ladder.serving is not None)
+        except Exception as error:  # a user's reference may raise anything
+            ladder.suspend(now, f"the reference failed with {type(error).__name__}: {error}")
+            history.restart()
+            preview, target = self._preview, 0.0
+        self._preview, self._target = preview, target
+        self._wanted = ladder.serve(preview, now, elapsed, self._limiter.current, applied, velocity)
+
+    def _believed_current(self, reported: float) -> float:
+        current = as_number(reported)
+        if abs(current) <= 2 * self._largest:
+            return current
+        hint = "; it may be in mA rather than A" if abs(current) < 2000 * self._largest else ""
+        self._ladder.suspend(self._pacer.now, f"applied_current is implausible ({current:.4g}){hint}")
+        return self._limiter.current

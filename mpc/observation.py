@@ -1,0 +1,44 @@
+"""What the sensors read at one moment."""
+
+
+class Observation:
+    """One reading of the sensors, in SI units. Every signal but `time` is optional.
+
+    Args:
+        time: s, on any clock that counts up.
+        ankle_angle: rad, dorsiflexion positive.
+        hip_angle: rad, flexion positive.
+        grf_prosthesis: Vertical ground force under the prosthesis, N, upward positive.
+        grf_intact: The same under the other foot.
+        motor_velocity: rad/s of the rotor, positive when it dorsiflexes.
+        ankle_torque: Measured torque, Nm, negative in push-off.
+        **signals: Further signals, by the names that a model or reference gives them.
+    """
+
+    def __init__(
+        self,
+        time: float,
+        ankle_angle: float | None = None,
+        hip_angle: float | None = None,
+        grf_prosthesis: float | None = None,
+        grf_intact: float | None = None,
+        motor_velocity: float | None = None,
+        ankle_torque: float | None = None,
+        **signals: float | None,
+    ) -> None:
+        self.time = time
+        self.ankle_angle = ankle_angle
+        self.hip_angle = hip_angle
+        self.grf_prosthesis = grf_prosthesis
+        self.grf_intact = grf_intact
+        self.motor_velocity = motor_velocity
+        self.ankle_torque = ankle_torque
+        for name, value in signals.items():
+            setattr(self, name, value)
+
+    def __repr__(self) -> str:
+        return f"Observation({', '.join(f'{k}={v!r}' for k, v in vars(self).items() if v is not None)})"
+
+    def replace(self, **signals: float | None) -> "Observation":
+        """A copy with these signals changed."""
+        return Observation(**{**vars(self), **signals})

@@ -1,0 +1,27 @@
+"""The cross-entropy method."""
+
+from dataclasses import dataclass
+
+from dynamics_models.errors import require_count
+from dynamics_models.signals import Array
+from mpc.optimizers.sampling import Sampling
+
+
+@dataclass(frozen=True)
+class CEM(Sampling):
+    """Move to the mean of the best plans, and narrow the search to their spread.
+
+    Attributes:
+        elites: How many of the best plans count.
+    """
+
+    rounds: int = 3
+    elites: int = 8
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_count(2, self.samples // 2, elites=self.elites)
+
+    def refit(self, plans: Array, costs: Array) -> tuple[Array, Array]:
+        best = plans[costs.argpartition(self.elites)[: self.elites]]
+        return best.mean(axis=0), best.std(axis=0)

@@ -1,0 +1,88 @@
+"""What the sampling optimizers share: drawing plans, ranking them, and the loop over rounds."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from dynamics_models import Forecast
+from dynamics_models.errors import require_count, require_positive
+from dynamics_models.signals import Array
+from mpc.optimizers.optimizer import Optimizer, Solver
+from mpc.problem import TrackingProblem
+from mpc.safety.ladder import Failure
+
+# From currents (A), torques (Nm) and angles (rad), each of shape (batch, horizon), to one cost per plan.
+UserCost = Callable[[Array, Array, Array], Array]
+
+_POOL = 4096  # spare rows of noise; each round takes its samples from a new place in the pool
+
+
+@dataclass(frozen=True)
+class Sampling(Optimizer):
+    """Search by trying many plans around the last one.
+
+    Attributes:
+        samples: Plans tried in each round.
+        rounds: The most rounds a tick.
+        spread: Size of the largest perturbations, as a share of the motor's largest current.
+        cost: A further cost of the user's, vectorised over plans. It need not be smooth.
+    """
+
+    samples: int = 256
+    rounds: int = 1
+    spread: float = 0.4
+    seed: int = 0
+    cost: UserCost | None = None
+
+    def __post_init__(self) -> None:
+        require_count(16, 65536, samples=self.samples)
+        require_count(1, 1000, rounds=self.rounds)
+        require_count(0, 2**32 - 1, seed=self.seed)
+        require_positive(spread=self.spread)
+
+    @abstractmethod
+    def refit(self, plans: Array, costs: Array) -> tuple[Array, Array | None]:
+        """The next round's centre, and a factor on each tick's perturbation or None to keep them as they are."""
+
+    def start(self, problem: TrackingProblem) -> Solver:
+        rng, horizon, samples = np.random.default_rng(self.seed), problem.horizon, self.samples
+        pool = _noise(rng, samples + _POOL, horizon) * self.spread * problem.largest_current
+        plans, place = np.empty((samples, horizon)), 0
+
+        def solve(forecast: Forecast, time_is_up: Callable[[], bool]) -> tuple[Array, Array]:
+            nonlocal place
+            plan, factor = problem.guess(), None
+            for remaining in range(self.rounds - 1, -1, -1):
+                place = (place + 2531) % _POOL
+                noise = pool[place : place + samples]
+                np.add(noise if factor is None else noise * factor, plan, out=plans)
+                plans[0] = plan
+                costs = self.rank(problem, forecast, problem.project(plans))
+                plan, factor = self.refit(plans, costs)  # a blend of feasible plans is feasible
+                if remaining and time_is_up():
+                    break
+            return plan, forecast.rollout(plan[None])[0]
+
+        return solve
+
+    def rank(self, problem: TrackingProblem, forecast: Forecast, plans: Array) -> Array:
+        """How much more each plan costs than the best of them."""
+        outputs = forecast.rollout(plans)
+        costs = problem.cost(plans, outputs)
+        if self.cost is not None:
+            costs = costs + self.cost(plans, *np.hsplit(outputs, 2))
+        best = costs.item(costs.argmin())  # NaN, if there is one
+        if not -1e30 < best < 1e30:
+            raise Failure("the forecast, the reference or the cost is not finite")
+        return costs - best
+
+
+def _noise(rng: np.random.Generator, rows: int, horizon: int) -> Array:
+    """Perturbations of mixed size and smoothness, since ticks differ in how far the last plan is from the best."""
+    noise = rng.normal(size=(rows, horizon))
+    memory = rng.uniform(0.0, 0.7, rows)
+    for tick in range(1, horizon):
+        noise[:, tick] = memory * noise[:, tick - 1] + np.sqrt(1 - memory**2) * noise[:, tick]
+    return noise * np.exp(rng.uniform(-1.5, 0.0, (rows, 1)))

@@ -1,0 +1,8 @@
+"""What a controller is asked to track."""
+
+from mpc.references.gait import GaitReference
+from mpc.references.impedance import ImpedanceReference
+from mpc.references.reference import Previewer, Reference
+from mpc.references.trajectory import TrajectoryReference
+
+__all__ = ["GaitReference", "ImpedanceReference", "Previewer", "Reference", "TrajectoryReference"]

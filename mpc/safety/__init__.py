@@ -1,0 +1,1 @@
+"""The guards between the sensors, the control laws and the motor."""

@@ -1,0 +1,64 @@
+"""`collect`: simulated trials to train on."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Protocol
+
+from dynamics_models import Device, Physics, Trial
+from dynamics_models.errors import require_between, require_count
+from dynamics_models.progress import Progress, silent
+from dynamics_models.signals import DEFAULT_RATE, UNITS
+from mpc import Excited, FeedforwardPD, Limits, Reference
+from simulation.closed_loop import run_closed_loop
+from simulation.plants import Plant, ReferencePlant
+from simulation.walks import Walk, generate_walk, vary
+
+
+class PlantMaker(Protocol):
+    """A plant class, or a function that builds a plant as one does."""
+
+    def __call__(self, walk: Walk, device: Device | None, /, *, rate: float, seed: int) -> Plant: ...
+
+
+def collect(
+    walk: Walk | None = None,
+    *,
+    trials: int = 20,
+    excitation: float | None = None,
+    device: Device | None = None,
+    reference: Reference | None = None,
+    limits: Limits | None = None,
+    signals: Sequence[str] | None = None,
+    plant: PlantMaker = ReferencePlant,
+    rate: float = DEFAULT_RATE,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> list[Trial]:
+    """Log trials under `feedforward-pd` with random excitation of the current.
+
+    Args:
+        walk: The first trial follows it, and each further one a variation on it. By default the built-in walk.
+        excitation: Standard deviation, A; by default 18% of the largest current allowed.
+        reference: By default the walk's mean stride.
+        signals: The sensors to keep; by default all.
+    """
+    require_count(1, 1000, trials=trials)
+    require_count(0, 10**6, seed=seed)
+    if excitation is not None:
+        require_between(0.0, 100.0, excitation=excitation)
+    walk, device = walk or generate_walk(60.0, seed=seed), device or Device()
+    reference = reference or walk.reference()
+    kept = (*(signals or UNITS), "motor_current", "ankle_torque")
+    logs = []
+    for index in range(trials):
+        own_seed = seed * 1000 + index
+        controller = FeedforwardPD(Physics(device, mass=walk.mass, rate=rate), reference, limits)
+        simulated = plant(vary(walk, own_seed) if index else walk, device, rate=rate, seed=own_seed)
+        log = run_closed_loop(Excited(controller, excitation, seed=own_seed), simulated, reference).log
+        logs.append(
+            replace(
+                log, signals={name: log[name] for name in kept if name in log.signals}, name=f"trial-{index + 1:03}"
+            )
+        )
+        progress("collecting", index + 1, trials, None)
+    return logs

@@ -1,0 +1,63 @@
+"""The result of `compare`."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from dynamics_models.errors import choose
+from dynamics_models.files import PathLike
+from simulation.lineup import Lineup
+from simulation.run import Run
+from simulation.tables import score_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """Runs of several controllers under the same conditions. In a notebook it shows as a table.
+
+    Attributes:
+        runs: By controller.
+        settings: The conditions, for the record.
+        lineup: The models and gains that were used; pass it to `compare` to use them again.
+    """
+
+    runs: Mapping[str, Run]
+    settings: Mapping[str, object] = field(default_factory=dict)
+    lineup: Lineup | None = None
+
+    def __getitem__(self, name: str) -> Run:
+        return choose("controller", name, self.runs)
+
+    def __repr__(self) -> str:
+        return self.to_dataframe().to_string()
+
+    def _repr_html_(self) -> str:
+        return self.to_dataframe().to_html()
+
+    def to_dict(self) -> dict[str, Any]:
+        """The settings and the unrounded scores, ready for JSON."""
+        return {
+            "controllers": {name: asdict(run.scores) for name, run in self.runs.items()},
+            "settings": dict(self.settings),
+        }
+
+    def to_dataframe(self) -> "pd.DataFrame":
+        """The scores, rounded and in the units of a report."""
+        per_kg = all(run.mass is not None for run in self.runs.values())
+        return score_table({name: run.scores for name, run in self.runs.items()}, per_kg)
+
+    def plot(self, signal: str = "ankle_torque", ax: "Axes | None" = None) -> "Axes":
+        """Mean and spread over the gait cycle of "ankle_torque", "torque_error", "ankle_angle" or "motor_current"."""
+        from simulation.plots import plot_cycle
+
+        return plot_cycle(self.runs, signal, ax)
+
+    def save_figure(self, path: PathLike) -> None:
+        """Save target, torque, error, angle and current over the gait cycle, as PNG, PDF or SVG."""
+        from simulation.plots import cycle_figure, save_figure
+
+        save_figure(cycle_figure(self.runs), path)

@@ -1,0 +1,132 @@
+"""The controllers of a comparison: the baselines with their gains, and MPC with each model."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from dynamics_models import Device, Model, Trainer, Training, load_model
+from dynamics_models.errors import require_extra
+from dynamics_models.files import PathLike
+from dynamics_models.models.storage import MODEL_NAMES
+from dynamics_models.progress import Progress, silent
+from mpc import (
+    Controller,
+    FeedforwardPD,
+    Gains,
+    GaitReference,
+    Limits,
+    MotorOff,
+    ObserverGains,
+    Optimizer,
+    PDObserver,
+    Reference,
+    StaticInverse,
+    Steppable,
+)
+from simulation.collection import PlantMaker, collect
+from simulation.gains import tune_gains
+from simulation.parallel import run_jobs
+from simulation.plants import ReferencePlant
+from simulation.walks import Walk
+
+BASELINES = ("motor-off", "static-inverse", "feedforward-pd", "pd-observer")
+SHIPPED_GAINS = Path(__file__).parent / "shipped_gains.json"
+TRAINING_SECONDS = 1200.0  # of simulated walking that a wearer's models learn from
+
+ModelSource = str | PathLike | Model
+
+
+def named_models(sources: Sequence[ModelSource]) -> dict[str, Model]:
+    """Models under names of their own: a shipped model's name, a file's stem, or an object's kind."""
+    models: dict[str, Model] = {}
+    for source in [sources] if isinstance(sources, str) else sources:
+        stem = name = source.info.name if isinstance(source, Model) else Path(source).stem
+        for number in range(2, len(models) + 4):
+            name = f"{stem}-{number}" if name in models or name in BASELINES else name
+        models[name] = source if isinstance(source, Model) else load_model(source)
+    return models
+
+
+@dataclass(frozen=True)
+class Lineup:
+    """Everything needed to build each controller anew.
+
+    Attributes:
+        physics: The analytical model whose constants the baselines use.
+        models: Those to run under MPC, by name.
+    """
+
+    physics: Model
+    models: Mapping[str, Model]
+    gains: Gains = field(default_factory=Gains)
+    observer_gains: ObserverGains = field(default_factory=ObserverGains)
+
+    @classmethod
+    def shipped(cls, models: Sequence[ModelSource] = MODEL_NAMES) -> "Lineup":
+        """Models as they come, and baselines tuned on the built-in walk."""
+        loaded, gains = named_models(models), json.loads(SHIPPED_GAINS.read_text())
+        physics = load_model("analytical")
+        if (first := next(iter(loaded.values()), physics)).rate != physics.rate:
+            physics = first
+        return cls(physics, loaded, Gains(**gains["feedforward-pd"]), ObserverGains(**gains["pd-observer"]))
+
+    @classmethod
+    def trained(
+        cls,
+        walk: Walk,
+        models: Sequence[ModelSource] = MODEL_NAMES,
+        *,
+        device: Device | None = None,
+        reference: GaitReference | None = None,
+        limits: Limits | None = None,
+        plant: PlantMaker = ReferencePlant,
+        settings: Training | None = None,
+        seconds: float = TRAINING_SECONDS,
+        seed: int = 0,
+        jobs: int = -1,
+        progress: Progress = silent,
+    ) -> "Lineup":
+        """Collect on variations of a walk, train each model given by name, and tune the baselines on it.
+
+        Models given as files or objects are used as they are.
+        """
+        names = [source for source in models if isinstance(source, str) and source in MODEL_NAMES]
+        given = named_models([source for source in models if source not in names])
+        if set(names) - {"analytical"}:
+            require_extra("torch", "train")
+        reference = reference or walk.reference()
+        setting: dict[str, Any] = {"device": device, "limits": limits, "plant": plant}
+        trials = max(round(seconds / walk.duration), 1)
+        logs = collect(walk, trials=trials, reference=reference, seed=seed, progress=progress, **setting)
+        settings = settings or Training(seed=seed)
+        trainer = Trainer(logs, mass=walk.mass, device=device, strides=reference.stride, settings=settings)
+        physics = trainer.fit("analytical")
+        work: dict[str, Callable[[], Any]] = {
+            name: partial(trainer.fit, name)
+            for name in sorted(names, key=lambda name: name != "da-gru")  # slowest first
+        }
+        for name, start in ("pd-observer", ObserverGains()), ("feedforward-pd", Gains()):
+            work[name] = partial(tune_gains, start, physics, walk, reference, **setting)
+        done = run_jobs("training and tuning", work, jobs, progress)
+        fitted = {name: done[name] for name in names}
+        fitted |= {f"{name}-given" if name in fitted else name: model for name, model in given.items()}
+        return cls(physics, fitted, done["feedforward-pd"], done["pd-observer"])
+
+    def makers(
+        self, reference: Reference, optimizer: str | Optimizer = "sqp", limits: Limits | None = None
+    ) -> dict[str, Callable[[], Steppable]]:
+        """For each controller's name, the function that builds it."""
+        shared = self.physics, reference, limits
+        baselines: list[Callable[[], Steppable]] = [
+            MotorOff,
+            partial(StaticInverse, *shared),
+            partial(FeedforwardPD, *shared, gains=self.gains),
+            partial(PDObserver, *shared, gains=self.observer_gains),
+        ]
+        planners = {
+            name: partial(Controller, model, reference, optimizer, limits) for name, model in self.models.items()
+        }
+        return dict(zip(BASELINES, baselines)) | planners

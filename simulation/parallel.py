@@ -1,0 +1,22 @@
+"""Independent jobs through joblib, whose backend the caller may choose."""
+
+from collections.abc import Callable, Mapping
+from typing import TypeVar
+
+from joblib import Parallel, delayed
+
+from dynamics_models.progress import Progress
+
+K = TypeVar("K")
+T = TypeVar("T")
+
+
+def run_jobs(label: str, work: Mapping[K, Callable[[], T]], jobs: int, progress: Progress) -> dict[K, T]:
+    """Call each function in `work`, `jobs` at a time; -1 means one for each core."""
+    results: dict[K, T] = {}
+    progress(label, 0, len(work), None)
+    pool = Parallel(jobs, return_as="generator", max_nbytes=None, batch_size=1)
+    for key, result in zip(work, pool(delayed(job)() for job in work.values())):
+        results[key] = result
+        progress(label, len(results), len(work), None)
+    return results

@@ -1,0 +1,54 @@
+"""The log of one closed-loop run."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from dynamics_models import Device, Trial
+from dynamics_models.files import PathLike
+from mpc import Reference, Status
+from simulation.scores import Scores, score
+from simulation.tables import score_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+STATUS_CODES = {status: code for code, status in enumerate(Status)}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Run:
+    """What happened in one run.
+
+    Attributes:
+        log: A trial with, beside the sensors and the current, `target_torque` and `target_angle` (as given a tick
+            earlier), `status` (0 ok, 1 fallback, 2 damping, 3 off) and `step_time` (s). A simulated one also has
+            the plant's `true_angle` and `true_force`.
+        mass: The wearer's, kg; None on a bench.
+        reasons: How many ticks were not "ok", by reason.
+    """
+
+    log: Trial
+    mass: float | None
+    device: Device = field(default_factory=Device)
+    reference: Reference | None = None
+    reasons: dict[str, int] = field(default_factory=dict)
+
+    @cached_property
+    def scores(self) -> Scores:
+        """How well it went."""
+        return score(self.log, self.mass, self.device, self.reference)
+
+    def __repr__(self) -> str:
+        return self.to_dataframe().to_string()
+
+    def _repr_html_(self) -> str:
+        return self.to_dataframe().to_html()
+
+    def to_dataframe(self) -> "pd.DataFrame":
+        """The scores, rounded and in the units of a report. `log.to_dataframe()` gives the time series."""
+        return score_table({self.log.name: self.scores}, self.mass is not None)
+
+    def save(self, path: PathLike) -> None:
+        """Write the log as CSV."""
+        self.log.save(path)

@@ -1,0 +1,97 @@
+"""Scoring a run. docs/simulation.md states the rules."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dynamics_models import Device, InputError, Trial
+from dynamics_models.gait.events import SWING_FORCE, strides, true_phase
+from dynamics_models.gait.stride import PHASES
+from dynamics_models.signals import GRAVITY, Array
+from mpc import GaitReference, Reference
+
+WARM_UP = 3.0  # s that no score counts
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A run's scores after the warm-up. Torques are in Nm/kg, or Nm with no wearer. None means not applicable.
+
+    Attributes:
+        torque_rmse: Against the target given one tick earlier.
+        worst_stride_rmse: The same over the worst single stride.
+        target_deviation: RMS distance of that target from the mean stride at the true phase.
+        swing_angle_rmse: rad, where the force under the prosthesis is below 50 N.
+        current_rms: Of the command, A.
+        current_peak: A.
+        current_rate_peak: A/s.
+        energy_per_stride: Electrical, J, with nothing recovered.
+        push_off_work: Positive ankle work under load in the second half of stance, J per stride.
+        fallback_share: Of ticks whose status is not "ok", from 0 to 1.
+        step_time: Median, s. It alone depends on the machine.
+    """
+
+    torque_rmse: float
+    worst_stride_rmse: float | None
+    target_deviation: float | None
+    swing_angle_rmse: float | None
+    current_rms: float
+    current_peak: float
+    current_rate_peak: float
+    energy_per_stride: float | None
+    push_off_work: float | None
+    fallback_share: float
+    step_time: float
+
+
+def rms(values: Array) -> float:
+    """Root mean square."""
+    return float(np.sqrt(np.mean(np.square(values))))
+
+
+def ground_force(log: Trial) -> Array | None:
+    """The best record of the force under the prosthesis that the log has, N."""
+    return next((log[name] for name in ("true_force", "grf_prosthesis") if name in log), None)
+
+
+def score(log: Trial, mass: float | None, device: Device, reference: Reference | None = None) -> Scores:
+    """Score a simulated or recorded run's log."""
+    if log.duration < WARM_UP + 0.5:
+        raise InputError(f"{log.name}: scores leave out the first {WARM_UP:g} s, and the run is {log.duration:.1f} s")
+    commands, log = log["motor_current"], log.rows(round(WARM_UP * log.rate))
+    error = (log["ankle_torque"] - log["target_torque"]) / (mass or 1.0)
+    current, angle = log["motor_current"], log["true_angle" if "true_angle" in log else "ankle_angle"]
+    worst = deviation = swing = energy = work = None
+    if mass is not None and (force := ground_force(log)) is not None:
+        if (force < SWING_FORCE).any():
+            swing = rms((angle - log["target_angle"])[force < SWING_FORCE])
+        load = force / (mass * GRAVITY)
+        spans, phase = np.ceil(strides(load, log.rate)).astype(int), true_phase(load, log.rate)
+        if len(spans):
+            walking, motor = np.isfinite(phase), device.motor
+            worst = max(rms(error[start:stop]) for start, stop in spans)
+            pushing = walking & (np.nan_to_num(phase) > 0.3) & (force >= SWING_FORCE)
+            work = float(np.maximum(log["ankle_torque"] * np.gradient(angle), 0)[pushing].sum()) / len(spans)
+            if "motor_velocity" in log:
+                volts = np.clip(
+                    current * motor.resistance + motor.torque_constant * log["motor_velocity"],
+                    -motor.voltage,
+                    motor.voltage,
+                )
+                energy = float(np.maximum(volts * current, 0)[walking].sum()) / log.rate / len(spans)
+            if isinstance(reference, GaitReference):
+                ideal = reference.strength * np.interp(phase[walking], PHASES, reference.stride.torque, period=1)
+                deviation = rms(log["target_torque"][walking] / reference.mass - ideal)
+    return Scores(
+        torque_rmse=rms(error),
+        worst_stride_rmse=worst,
+        target_deviation=deviation,
+        swing_angle_rmse=swing,
+        current_rms=rms(current),
+        current_peak=float(np.abs(commands).max()),
+        current_rate_peak=float(np.abs(np.diff(commands, prepend=0.0)).max() * log.rate),
+        energy_per_stride=energy,
+        push_off_work=work,
+        fallback_share=float(np.mean(log["status"] > 0)),
+        step_time=float(np.median(log["step_time"])),
+    )

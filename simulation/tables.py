@@ -1,0 +1,33 @@
+"""Scores as people read them: Nm/kg, degrees and per cent."""
+
+import math
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from simulation.scores import Scores
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_COLUMNS = (  # score, heading, factor, decimals
+    ("torque_rmse", "torque RMSE, {}", 1.0, 3),
+    ("worst_stride_rmse", "worst stride, {}", 1.0, 3),
+    ("target_deviation", "target drift, {}", 1.0, 3),
+    ("swing_angle_rmse", "swing RMSE, deg", math.degrees(1), 1),
+    ("current_rms", "RMS current, A", 1.0, 1),
+    ("energy_per_stride", "energy, J", 1.0, 1),
+    ("push_off_work", "push-off, J", 1.0, 1),
+    ("fallback_share", "not ok, %", 100.0, 1),
+    ("step_time", "step, µs", 1e6, 0),
+)
+
+
+def score_table(scores: Mapping[str, Scores], per_kg: bool) -> "pd.DataFrame":
+    """One rounded row for each controller. Energy and work are per stride."""
+    import pandas as pd
+
+    columns = {}
+    for key, heading, factor, decimals in _COLUMNS:
+        values = pd.Series({name: getattr(each, key) for name, each in scores.items()}, dtype=float)
+        columns[heading.format("Nm/kg" if per_kg else "Nm")] = (values * factor).round(decimals)
+    return pd.DataFrame(columns).dropna(axis=1, how="all").rename_axis("controller")

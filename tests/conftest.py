@@ -1,0 +1,42 @@
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from dynamics_models import Schedule, Trainer, Training, load_model
+from simulation import collect, generate_walk
+
+SHARED = Path(__file__).parents[2] / "shared"
+QUICK = Training(schedule=Schedule(epochs=3))
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("the measured recordings are not beside this checkout")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def shipped():
+    return cache(load_model)
+
+
+@pytest.fixture(scope="session")
+def walk():
+    return generate_walk(10.0, seed=3)
+
+
+@pytest.fixture(scope="session")
+def reference(walk):
+    return walk.reference()
+
+
+@pytest.fixture(scope="session")
+def logs():
+    return collect(generate_walk(30.0, seed=4), trials=4)
+
+
+@pytest.fixture(scope="session")
+def trainer(logs):
+    return Trainer(logs, mass=85.0, settings=QUICK)

@@ -1,0 +1,99 @@
+import numpy as np
+import pytest
+
+from dynamics_models import InputError, Trial
+from dynamics_models.models.storage import MODEL_NAMES
+from mpc import Command, Controller, Excited, FeedforwardPD, Gains, Limits, MotorOff
+from simulation import Lineup, Run, Walk, compare, simulate, tune_gains
+from tests.conftest import QUICK
+from tests.helpers import Spy
+
+
+class Boaster:
+    """Does nothing, and claims a target that would make that look good."""
+
+    def step(self, observation):
+        return Command(0.0, target_torque=-1.0)
+
+
+def test_mpc_beats_the_baselines_and_the_scorer_takes_nobodys_word(walk):
+    rmse = {name: run.scores.torque_rmse for name, run in compare(walk, controllers={"mine": Boaster()}).runs.items()}
+    assert rmse["mine"] == rmse["motor-off"]
+    assert rmse["pd-observer"] < rmse["feedforward-pd"] < rmse["motor-off"]
+    assert all(rmse[name] < min(0.6 * rmse["feedforward-pd"], rmse["pd-observer"]) for name in MODEL_NAMES)
+
+
+def test_scores_by_hand(walk):
+    ticks, force = len(walk.record), walk.record["grf_prosthesis"]
+    columns = {
+        "ankle_torque": np.where(np.arange(ticks) < 300, 1e3, 8.5),
+        "true_angle": np.where(force < 50, 0.02, 0.3),
+        "true_force": force,
+        "motor_current": np.where(np.arange(ticks) % 2, 3.0, -3.0),
+        "status": np.arange(ticks) % 4 == 0,
+    }
+    zeros = dict.fromkeys(["target_torque", "target_angle", "motor_velocity", "step_time"], np.zeros(ticks))
+    scores = Run(Trial(columns | zeros, 100.0), 85.0).scores
+    assert (scores.torque_rmse, scores.worst_stride_rmse, scores.swing_angle_rmse) == pytest.approx((0.1, 0.1, 0.02))
+    assert (scores.current_rms, scores.current_rate_peak, scores.fallback_share) == pytest.approx((3, 600, 0.25))
+    assert scores.energy_per_stride == pytest.approx(0.8 * 9 * walk.reference().stride.period, rel=0.02)
+
+
+def test_the_scored_target_is_the_one_given_a_tick_earlier(shipped, walk, reference):
+    spy = Spy(Controller(shipped("gru"), reference))
+    log = simulate(spy, walk, reference=reference).log
+    assert log["target_torque"][301:] == pytest.approx(
+        [command.target_torque for command in spy.commands[300:-1]], abs=1e-6
+    )
+
+
+@pytest.mark.parametrize("optimizer", ["sqp", "mppi"])
+def test_a_run_repeats_from_its_seed(walk, optimizer):
+    first, again, other = (
+        simulate("gru", walk, optimizer=optimizer, seed=seed).log["motor_current"] for seed in (1, 1, 2)
+    )
+    assert np.array_equal(first, again) and not np.array_equal(first, other)
+
+
+def test_a_later_sample_never_moves_an_earlier_command(walk, reference):
+    record = walk.record
+    later = {name: np.where(record["time"] > 6.5, 0.8 * values, values) for name, values in record.signals.items()}
+    a, b = (
+        simulate("gru", w, reference=reference).log["motor_current"] for w in (walk, Walk(record.with_signals(**later)))
+    )
+    assert a[:620] == pytest.approx(b[:620], abs=1e-6) and not np.allclose(a[660:], b[660:])
+
+
+def test_tuning_improves_poor_gains(shipped, walk, reference):
+    model, poor = shipped("analytical"), Gains(2000.0, 5.0, 100.0, 5.0, 0.02)
+    before, after = (
+        simulate(FeedforwardPD(model, reference, gains=gains), walk).scores.torque_rmse
+        for gains in (poor, tune_gains(poor, model, walk, reference, runs=30))
+    )
+    assert after < 0.7 * before
+
+
+def test_a_lineup_is_trained_on_the_given_walk(walk, shipped):
+    lineup = Lineup.trained(walk.between(0, 6), ["ffn", shipped("gru")], settings=QUICK, seconds=60, jobs=1)
+    assert not lineup.models["ffn"].info.simulation_only and lineup.models["gru"] is shipped("gru")
+    result = compare(walk, models=lineup)
+    assert result["ffn"].scores.torque_rmse < result["feedforward-pd"].scores.torque_rmse
+
+
+def test_excitation_is_bounded_ramped_and_within_one_sided_limits(walk):
+    current = simulate(Excited(MotorOff(), 2.0, limits=Limits(0.0, 200.0, -14.0)), walk).log["motor_current"]
+    assert current.max() == 0 and -4 <= current.min() < -3 and current[:20].min() > -0.5
+    assert np.abs(np.diff(current)).max() <= 2 + 1e-9
+
+
+def test_a_name_cannot_be_used_twice(walk):
+    with pytest.raises(InputError, match="taken"):
+        compare(walk, models=[], controllers={"motor-off": Boaster()})
+
+
+@pytest.mark.parametrize(("name", "mass"), [("moore_pre", 79.4), ("wang_slow", 58.0)])
+def test_shipped_models_track_measured_walks(shared, name, mass):
+    result = compare(Walk.from_csv(shared / "gait" / f"{name}.csv", mass).between(0, 25))
+    for model in MODEL_NAMES:
+        assert result[model].scores.torque_rmse < 0.6 * result["feedforward-pd"].scores.torque_rmse
+        assert result[model].scores.fallback_share < 0.01

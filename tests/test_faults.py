@@ -1,0 +1,216 @@
+"""The ladder: what moves a controller down it, and how it comes back."""
+
+from dataclasses import replace
+from itertools import groupby, product
+
+import numpy as np
+import pytest
+
+from dynamics_models import InputError, Preview
+from dynamics_models.models.storage import MODEL_NAMES
+from mpc import CEM, MPPI, OPTIMIZERS, SQP, Controller, Limits, Observation, Optimizer, PDObserver, Reference
+from simulation import ReferencePlant, run_closed_loop
+from simulation.faults import SensorFault
+from tests.helpers import Flaky, Spy, observations, standing
+from tests.ordeals import OTHER_FAULTS, SENSOR_FAULTS, fault_outcome, hostile_run
+
+
+@pytest.mark.parametrize(("name", "optimizer"), list(product(MODEL_NAMES, OPTIMIZERS)))
+def test_hostile_observations_never_raise_or_pass_a_limit(shipped, logs, reference, name, optimizer):
+    controller = Controller(shipped(name), reference, optimizer, clock=float)
+    statuses = hostile_run(controller, observations(logs[0]), 1200, seed=len(name + optimizer))
+    assert statuses["ok"] and statuses["damping"] and statuses["off"]
+
+
+def test_a_conventional_controller_bears_them_too(shipped, logs, reference):
+    assert hostile_run(PDObserver(shipped("analytical"), reference), observations(logs[0]), 5000, seed=0)["ok"]
+
+
+@pytest.mark.parametrize(("index", "fault"), list(enumerate(SENSOR_FAULTS + OTHER_FAULTS)), ids=str)
+def test_a_brief_fault_is_ridden_out(shipped, walk, reference, index, fault):
+    for phase in (index % 5 / 10, 0.5 + index % 5 / 10):
+        outcome = fault_outcome(shipped("gru"), walk, reference, *fault, phase)
+        assert outcome.error_ratio <= 1.25 and outcome.stop_margin > 0 and outcome.recovery <= 2
+
+
+def commands_under(controller, walk, reference, fault=None, plant=ReferencePlant):
+    spy = Spy(controller)
+    run_closed_loop(spy, plant(walk), reference, fault=fault)
+    return spy.commands
+
+
+def rungs(commands):
+    return [str(status) for status, _ in groupby(command.status for command in commands)]
+
+
+@pytest.mark.parametrize(
+    ("kind", "signals", "expected", "reason"),
+    [
+        ("nan", ["hip_angle"], ["fallback"], "hip_angle is not a finite number"),
+        ("frozen", ["grf_prosthesis"], ["damping", "fallback"], "grf_prosthesis is frozen"),
+        ("frozen", ["motor_velocity"], ["damping", "fallback"], "motor_velocity is frozen"),
+        ("frozen", ["ankle_angle"], ["damping", "fallback"], "ankle_angle is frozen"),
+        ("spiking", ["grf_prosthesis"], ["damping", "fallback"], "grf_prosthesis jumped"),
+        ("missing", ["ankle_angle", "motor_velocity"], ["off", "damping", "fallback"], "is missing"),
+    ],
+)
+def test_each_fault_goes_to_its_rung_and_says_why(shipped, walk, reference, kind, signals, expected, reason):
+    onset = 3 + np.argmin(walk.record["ankle_torque"][300:420]) / 100 - 0.25
+    commands = commands_under(Controller(shipped("gru"), reference), walk, reference, SensorFault(kind, signals, onset))
+    assert rungs(commands[100:]) == ["ok", *expected, "ok"]
+    assert any(reason in command.reason for command in commands)
+    for before, after in zip(commands, commands[1:]):
+        if {before.status, after.status} & {"damping", "off"}:
+            assert abs(after.current - before.current) < 1.5
+
+
+@pytest.mark.parametrize(
+    ("signal", "factor", "cause"),
+    [
+        ("ankle_angle", 57.3, "degrees"),
+        ("hip_angle", 57.3, "degrees"),
+        ("ankle_angle", -1, "sign"),
+        ("motor_velocity", -1, "sign"),
+        ("motor_velocity", 9.55, "rpm"),
+        ("grf_prosthesis", -1, "sign"),
+    ],
+)
+def test_a_wrong_unit_or_sign_is_named(shipped, walk, reference, signal, factor, cause):
+    def fault(observation):
+        return observation.replace(**{signal: factor * getattr(observation, signal)})
+
+    commands = commands_under(Controller(shipped("gru"), reference), walk, reference, fault)
+    assert np.mean([cause in command.reason for command in commands[100:]]) > 0.4
+    assert np.mean([command.status == "ok" for command in commands[100:]]) < 0.25
+
+
+def test_milliamps_are_named(shipped, reference):
+    controller = Controller(shipped("gru"), reference)
+    assert "mA" in [controller.step(standing(k / 100), applied_current=2500) for k in range(60)][-1].reason
+
+
+@pytest.mark.parametrize("kind", [Controller, PDObserver])
+def test_a_motor_wired_backward_is_switched_off(shipped, walk, reference, kind):
+    class Backward(ReferencePlant):
+        def advance(self, current):
+            super().advance(-current)
+
+    commands = commands_under(kind(shipped("gru"), reference), walk, reference, plant=Backward)
+    assert all(command.current == 0 and "sign of the current" in command.reason for command in commands[-300:])
+
+
+@pytest.mark.parametrize(
+    ("trouble", "reason", "delay"),
+    [("raise", "out of order", 0), ("nan", "not finite", 0), ("wrong", "persistently", 50)],
+)
+def test_a_failing_model_hands_the_same_tick_to_the_analytical_one(shipped, walk, reference, trouble, reason, delay):
+    model = Flaky(shipped("gru"))
+
+    def fault(observation):
+        model.trouble = trouble if 4 <= observation.time < 5 else None
+        return observation
+
+    commands = commands_under(Controller(model, reference), walk, reference, fault)
+    failed = next(tick for tick in range(100, 999) if commands[tick].status != "ok")
+    assert 400 <= failed <= 400 + delay
+    assert (
+        commands[failed].status == "fallback"
+        and reason in commands[failed].reason
+        and commands[failed].plan is not None
+    )
+    assert commands[-1].status == "ok"
+
+
+def test_a_failed_solve_falls_back(shipped, reference):
+    class Hopeless(Optimizer):
+        def start(self, problem):
+            return lambda forecast, time_is_up: (np.full(10, np.nan), np.zeros(20))
+
+    controller = Controller(shipped("gru"), reference, Hopeless(), clock=float)
+    assert [controller.step(standing(k / 100)) for k in range(60)][-1].status == "fallback"
+
+
+def test_a_failing_reference_damps(shipped):
+    class Broken(Reference):
+        def start(self, period, horizon):
+            return lambda seen, elapsed: Preview.of(horizon, np.nan if 0.5 < seen.time < 0.6 else 1 / (seen.time < 2))
+
+    controller = Controller(shipped("gru"), Broken(), clock=float)
+    commands = [controller.step(standing(k / 100), applied_current=0.0) for k in range(220)]
+    assert [commands[k].status for k in (45, 55, 190, 210)] == ["ok", "damping", "ok", "damping"]
+    assert "ZeroDivisionError" in commands[-1].reason and np.isfinite([c.target_torque for c in commands]).all()
+
+
+def test_unfamiliar_input_falls_back(shipped, reference):
+    model = Flaky(shipped("gru"))
+    model.info = replace(model.info, ranges={"hip_angle": (0.5, 0.7)})
+    controller = Controller(model, reference, clock=float)
+    command = [controller.step(standing(k / 100)) for k in range(60)][-1]
+    assert command.status == "fallback" and "training data" in command.reason
+
+
+def test_the_start_climbs_the_ladder(shipped, reference):
+    controller = Controller(shipped("gru"), reference, clock=float)
+    commands = [controller.step(standing(k / 100)) for k in range(40)]
+    assert rungs(commands) == ["damping", "fallback", "ok"] and "filling" in commands[0].reason
+
+
+def test_one_bad_sample_poisons_nothing(shipped, walk, reference):
+    sound, spoiled = (
+        [command.current for command in commands_under(Controller(shipped("gru"), reference), walk, reference, fault)]
+        for fault in (None, SensorFault("nan", ["ankle_angle", "grf_prosthesis"], 5.0, 0.01))
+    )
+    assert np.sqrt(np.mean(np.subtract(sound, spoiled)[560:] ** 2)) < 0.3
+
+
+@pytest.mark.parametrize(
+    "optimizer", [SQP(iterations=500, tolerance=1e-300), MPPI(rounds=500), CEM(rounds=500), "ipopt"], ids=str
+)
+def test_an_iterative_optimizer_returns_its_best_plan_in_time(shipped, reference, optimizer):
+    readings = iter(np.arange(0, 1e3, 0.001).tolist())  # each look at the clock takes a millisecond
+    controller = Controller(shipped("hybrid"), reference, optimizer, clock=lambda: next(readings))
+    command = [controller.step(standing(k / 100), applied_current=0.0) for k in range(40)][-1]
+    assert command.status == "ok" and command.solve_time < 0.009
+
+
+def test_a_missed_deadline_is_reported(shipped, reference):
+    readings = iter(np.arange(0, 1e3, 0.02).tolist())
+    controller = Controller(shipped("gru"), reference, clock=lambda: next(readings))
+    command = [controller.step(standing(k / 100)) for k in range(40)][-1]
+    assert command.status == "damping" and "deadline" in command.reason
+
+
+def test_a_bare_observation_is_safe(shipped, reference):
+    command = Controller(shipped("gru"), reference).step(Observation(time=0.0))
+    assert (command.current, command.status) == (0.0, "off") and "ankle_angle is missing" in command.reason
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        {"model": "gru"},
+        {"reference": None},
+        {"optimizer": "newton"},
+        {"limits": 14.0},
+        {"weights": {"torque": 1}},
+        {"horizon": 0},
+        {"horizon": 11},
+        {"deadline": -1},
+        {"actuation_delay": 20},
+        {"clock": 0.0},
+    ],
+    ids=str,
+)
+def test_mistakes_raise_at_construction(shipped, reference, mistake):
+    with pytest.raises(InputError):
+        Controller(**{"model": shipped("gru"), "reference": reference, **mistake})
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [{"max_current": -1}, {"max_current": 14000}, {"max_current_rate": 0}, {"min_current": 1}, {"max_angle": 20}],
+    ids=str,
+)
+def test_bad_limits_raise(mistake):
+    with pytest.raises(InputError, match=next(iter(mistake))):
+        Limits(**mistake)

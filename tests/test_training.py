@@ -1,0 +1,93 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from dynamics_models import AuthorityError, Device, InputError, Trainer, Wearer, train
+from dynamics_models.device import Cam, Friction
+from dynamics_models.models.learned import NETWORKS
+from mpc import Controller, MotorOff
+from simulation import ReferencePlant, collect, generate_walk, simulate
+from tests.conftest import QUICK
+from tests.helpers import history_at
+
+
+def test_the_physics_is_learned_from_logs_not_from_the_description():
+    actual = Device(
+        efficiency=0.6, cam=Cam((2.0, 180.0, 0.0, 900.0), (0.0, 0.0, 1200.0)), friction=Friction(4, 5, 0.15)
+    )
+
+    def plant(walk, device, **options):
+        return ReferencePlant(walk, actual, wearer=Wearer(600, 12), **options)
+
+    physics = train(collect(trials=3, plant=plant), "analytical").physics
+    assert physics.mass == pytest.approx(85, rel=0.05)
+    assert physics.device.efficiency == pytest.approx(0.6, rel=0.02)
+    assert physics.device.friction.torque(1.0, 50.0) == pytest.approx(16.5, rel=0.05)
+    for angle in (-0.2, 0.0, 0.25):
+        assert physics.device.cam.torque(angle) == pytest.approx(actual.cam.torque(angle), abs=1)
+    assert (physics.wearer.stiffness, physics.wearer.damping) == pytest.approx((600, 12), rel=0.15)
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_a_briefly_trained_network_controls(trainer, walk, reference, name):
+    reports = []
+    model = trainer.fit(name, lambda *report: reports.append(report))
+    assert [done for _, done, _, loss in reports if loss is not None] == [1, 2, 3]
+    assert (
+        simulate(Controller(model, reference), walk).scores.torque_rmse
+        < 0.3 * simulate(MotorOff(), walk).scores.torque_rmse
+    )
+
+
+def test_a_seed_repeats_and_another_differs(trainer):
+    first, again, other = (trainer.fit("ffn", settings=replace(QUICK, seed=seed)).graph for seed in (1, 1, 2))
+    assert first == again != other
+
+
+def test_training_stops_early(trainer):
+    reports, hopeless = [], replace(QUICK.schedule, epochs=50, patience=2, learning_rate=5.0)
+    trainer.fit("ffn", lambda *report: reports.append(report), replace(QUICK, schedule=hopeless))
+    assert len(reports) == 2 + 1
+
+
+def test_samples_are_what_the_live_history_holds_and_never_the_future(logs, reference):
+    trainer = Trainer(logs[0], mass=85.0, strides=reference.stride)
+    live = history_at(trainer.fit("ffn", settings=QUICK), logs[0], reference.stride, 700)  # it saw rows 0 to 700 only
+    assert trainer.samples.features(np.array([700]))[0] == pytest.approx(live.features, rel=1e-5, abs=1e-5)
+
+
+def test_a_model_may_read_fewer_or_further_signals(logs):
+    extended = [log.with_signals(knee_angle=2 * log["hip_angle"]) for log in logs]
+    model = train(extended, "ffn", signals=["grf_prosthesis", "knee_angle"], settings=QUICK)
+    assert model.info.signals == ("ankle_angle", "grf_prosthesis", "knee_angle")
+    assert model.info.angle_error < 0.02
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_only_excited_logs_give_a_network_authority(reference, seed):
+    walk, settings = generate_walk(30, seed=seed, person=seed), replace(QUICK, seed=seed)
+    Controller(train(collect(walk, trials=2, seed=seed), "gru", settings=settings), reference)
+    calm = Trainer(collect(walk, trials=2, excitation=0.0, seed=seed), settings=settings)
+    with pytest.raises(AuthorityError, match="Collect again with random excitation"):
+        Controller(calm.fit("gru"), reference)
+    Controller(calm.fit("analytical"), reference)
+
+
+@pytest.mark.parametrize("name", ["analytical", "ffn", "hybrid"])
+def test_a_flipped_current_is_named(logs, reference, name):
+    model = train([log.with_signals(motor_current=-log["motor_current"]) for log in logs], name, settings=QUICK)
+    with pytest.raises(AuthorityError, match="sign of motor_current"):
+        Controller(model, reference)
+
+
+def test_bad_logs_are_refused(logs, walk):
+    log = logs[0]
+    for trial, cause in [
+        (log.with_signals(motor_current=1000 * log["motor_current"]), "mA"),
+        (log.with_signals(ankle_angle=np.degrees(log["ankle_angle"])), "degrees"),
+        (log.rows(0, 300), "too short"),
+        (walk.record, "no column motor_current"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            train(trial, "analytical")
