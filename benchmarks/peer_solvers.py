@@ -58,34 +58,76 @@ def answer(problem, forecast, plan):
     return plan, forecast.rollout(plan[None])[0]
 
 
-class DoMpc(Optimizer):
-    """do-mpc with the whole plan as one stage's input, which spares it every state variable."""
+def do_mpc_controller(model, stages, cost):
+    model.setup()
+    mpc = do_mpc.controller.MPC(model)
+    mpc.set_param(n_horizon=stages, t_step=0.01, store_lagr_multiplier=False, store_solver_stats=[], nlpsol_opts=IPOPT)
+    mpc.set_objective(lterm=cost, mterm=ca.DM(0))
+    mpc.set_rterm(u=np.zeros(model.n_u))
+    values = mpc.get_tvp_template()
+    mpc.set_tvp_fun(lambda now: values)
+    return mpc, values
+
+
+def do_mpc_stepper(mpc, problem):
+    mpc.setup()
+    mpc.set_initial_guess()
+    where = mpc.opt_x.f["_u"]
+
+    def step(forecast, state):
+        mpc._lb_opt_x.master[where], mpc._ub_opt_x.master[where] = problem.floor, problem.ceiling
+        mpc.make_step(state)
+        mpc.data.init_storage()  # or its log makes each tick slower than the last
+        return answer(problem, forecast, mpc.opt_x_num.master[where].full().ravel())
+
+    return step
+
+
+class DoMpcCondensed(Optimizer):
+    """do-mpc with the whole plan as one stage's input, which spares it the states. It is the faster set-up."""
 
     def start(self, problem):
-        n = problem.horizon
-        model = do_mpc.model.Model("discrete", "SX")
-        state, u = model.set_variable("_x", "unused"), model.set_variable("_u", "plan", (n, 1))
+        n, model = problem.horizon, do_mpc.model.Model("discrete", "SX")
+        state, u = model.set_variable("_x", "unused"), model.set_variable("_u", "u", (n, 1))
         p = model.set_variable("_tvp", "problem", (condensed_size(n), 1))
         model.set_rhs("unused", state)
-        model.setup()
-        mpc = do_mpc.controller.MPC(model)
-        mpc.set_param(n_horizon=1, t_step=0.01, store_lagr_multiplier=False, store_solver_stats=[], nlpsol_opts=IPOPT)
-        mpc.set_objective(lterm=condensed_cost(u, p), mterm=ca.DM(0))
-        mpc.set_rterm(plan=np.zeros(n))
-        step = float(problem.upper[-1])
-        mpc.set_nl_cons("rate", ca.vertcat(ca.diff(u), -ca.diff(u)), ub=step)
-        values = mpc.get_tvp_template()
-        mpc.set_tvp_fun(lambda now: values)
-        mpc.setup()
-        mpc.set_initial_guess()
-        where, origin = mpc.opt_x.f["_u", 0, 0], np.zeros(1)
+        mpc, values = do_mpc_controller(model, 1, condensed_cost(u, p))
+        mpc.set_nl_cons("rate", ca.vertcat(ca.diff(u), -ca.diff(u)), ub=problem.step)
+        step, origin = do_mpc_stepper(mpc, problem), np.zeros(1)
 
         def solve(forecast, time_is_up):
             values.master = ca.DM(np.tile(condensed(problem, forecast), 2))
-            mpc._lb_opt_x.master[where], mpc._ub_opt_x.master[where] = problem.floor, problem.ceiling
-            plan = mpc.make_step(origin).ravel()
-            mpc.data.init_storage()  # or its log makes each tick slower than the last
-            return answer(problem, forecast, plan)
+            return step(forecast, origin)
+
+        return solve
+
+
+class DoMpcStages(Optimizer):
+    """do-mpc as its manual uses it: a stage for each tick. The state is the earlier currents."""
+
+    def start(self, problem):
+        n, model = problem.horizon, do_mpc.model.Model("discrete", "SX")
+        past, u = model.set_variable("_x", "past", (n - 1, 1)), model.set_variable("_u", "u")
+        rows = ca.reshape(model.set_variable("_tvp", "rows", (6 * (n + 3), 1)), n + 3, 6)
+        model.set_rhs("past", ca.vertcat(u, past[:-1]))
+        # Each stage has six residuals, each with its bounds: torque, angle, change, current, and two soft limits.
+        terms = rows[: n + 1, :].T @ ca.vertcat(u, past, 1)
+        mpc, values = do_mpc_controller(
+            model, n, ca.sumsqr(terms - ca.fmin(ca.fmax(terms, rows[-2, :].T), rows[-1, :].T))
+        )
+        mpc.set_nl_cons("rate", ca.vertcat(u - past[0], past[0] - u), ub=problem.step)
+        step, stage = do_mpc_stepper(mpc, problem), np.arange(n)
+        newest_first = np.where(stage[:, None] >= stage, stage[:, None] - stage, n + 3)
+        pick = np.hstack([newest_first, np.tile([n, n + 1, n + 2], (n, 1))])
+
+        def solve(forecast, time_is_up):
+            table = np.zeros((n + 4, 6 * n))
+            table[: n + 1, : 4 * n] = np.hstack([problem.tracking(forecast.matrix), problem.effort])
+            soft = np.vstack([forecast.matrix @ problem.soft, problem.soft_low, problem.soft_high])
+            table[: n + 3, 4 * n : 5 * n], table[: n + 3, 5 * n + 1 :] = soft[:, :n], soft[:, n:]
+            staged = table.reshape(n + 4, 6, n)[pick, :, stage[:, None]].transpose(0, 2, 1)
+            values.master = ca.DM(np.concatenate([staged.ravel(), staged[-1].ravel()]))
+            return step(forecast, np.full(n - 1, (problem.floor[0] + problem.ceiling[0]) / 2))
 
         return solve
 
@@ -124,7 +166,7 @@ class PytorchMppi(Optimizer):
             return tracking.square().sum(1) + (soft - soft.clamp(now["low"], now["high"])).square().sum(1)
 
         torch.manual_seed(0)
-        limit = torch.tensor([problem.largest_current])
+        limit = torch.tensor([problem.device.motor.largest_current])
         mppi = MPPI(
             lambda state, action: state,
             lambda state, action: zero,
@@ -140,8 +182,8 @@ class PytorchMppi(Optimizer):
         origin = torch.zeros(1)
 
         def solve(forecast, time_is_up):
-            problem.quadratic(forecast.matrix)
-            arrays = problem.residuals, forecast.matrix @ problem.soft, problem.soft_low, problem.soft_high
+            residuals = np.hstack([problem.tracking(forecast.matrix), problem.effort])
+            arrays = residuals, forecast.matrix @ problem.soft, problem.soft_low, problem.soft_high
             now.update(zip(("residuals", "soft", "low", "high"), (torch.from_numpy(a).float() for a in arrays)))
             mppi.u_init = mppi.U[-1].clone()
             with torch.no_grad():

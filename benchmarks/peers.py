@@ -40,7 +40,6 @@ class Meter(Model, Optimizer):
         return self.timed(self.model.bind(history))
 
     def start(self, problem):
-        problem.upper[:] = 10.0  # the default rate limit per tick, for peers that fix it at set-up
         return self.timed(self.optimizer.start(problem))
 
 
@@ -62,7 +61,8 @@ def main():
         "torch + DAQP by hand": partial(theirs, peer.PlainDaqp(), peer.EagerTorch(model)),
         "CasADi + IPOPT": partial(theirs, peer.CasadiIpopt()),
         "CVXPY + OSQP": partial(theirs, CVXPY()),
-        "do-mpc": partial(theirs, peer.DoMpc()),
+        "do-mpc, condensed": partial(theirs, peer.DoMpcCondensed()),
+        "do-mpc, stage by stage": partial(theirs, peer.DoMpcStages()),
         "ankle-mpc mppi": partial(Controller, model, reference, "mppi"),
         "pytorch_mppi": partial(theirs, peer.PytorchMppi()),
     }

@@ -29,7 +29,8 @@ class Controller(GuardedController):
         horizon: Ticks to plan; by default the model's, or 0.1 s if it has none.
         weights: The cost's.
         adaptation: Stride-to-stride learning.
-        actuation_delay: Seconds from a command to the motor, at most half the horizon.
+        actuation_delay: Seconds from a command to the motor, at most half the horizon; by default as
+            the model's logs showed. Up to 40 ms more is detected while running.
         deadline: Seconds that the model and optimizer may take; by default 80% of a tick.
         clock: Returns seconds; deadlines are measured on it.
 
@@ -48,7 +49,7 @@ class Controller(GuardedController):
         horizon: int | None = None,
         weights: Weights | None = None,
         adaptation: Adaptation | None = None,
-        actuation_delay: float = 0.0,
+        actuation_delay: float | None = None,
         deadline: float | None = None,
         clock: Callable[[], float] = time.perf_counter,
     ) -> None:
@@ -108,7 +109,7 @@ class _Planner(Rung):
 
     def act(self, preview: Preview, applied: float, continuing: bool) -> float:
         controller, problem = self._controller, self._problem
-        limiter, ladder, delay = controller._limiter, controller._ladder, controller._delay
+        limiter, ladder, late = controller._limiter, controller._ladder, controller._late
         started = controller._started if self._first else controller.clock()
         self._stop_at = started + _SEARCH_SHARE * controller.deadline
         if not continuing:
@@ -118,7 +119,8 @@ class _Planner(Rung):
         rate = limiter.rate if limiter.rate < ladder.slew else ladder.slew
         problem.update(preview, limiter.limits, limiter.current, limiter.low, limiter.high, rate)
         forecast = self._forecast()
-        plan, outputs = self._solve(forecast if delay is None else delay.of(forecast), self._time_is_up)
+        planned = controller._sent.before(forecast, late, problem.horizon) if late else forecast
+        plan, outputs = self._solve(planned, self._time_is_up)
         current = plan.item(0)
         if not (math.isfinite(current) and outputs.dot(outputs) < 1e9):
             raise Failure("the plan or its forecast is not finite, or is absurd")

@@ -1,6 +1,7 @@
-"""A known lag between a command and the motor."""
+"""A lag between a command and its effect on the sensors."""
 
 from collections import deque
+from functools import lru_cache
 
 import numpy as np
 
@@ -8,26 +9,27 @@ from dynamics_models import Forecast
 from dynamics_models.signals import Array
 
 
-class Delay:
-    """Remembers the commands that are still on their way, for a delay of `ticks`, whole or not."""
+class DelayLine:
+    """The recent values of a current, one a tick, to be read a whole or fractional number of ticks late."""
 
-    def __init__(self, ticks: float, horizon: int) -> None:
-        whole, self._part = int(ticks), ticks % 1
-        self._sent = deque([0.0] * (whole + 2), maxlen=whole + 2)
-        # Row r is a command, from the oldest that can still act to the plan's last; column j is a tick.
-        shares = (1 - self._part) * np.eye(whole + 1 + horizon, horizon, -1) + self._part * np.eye(
-            whole + 1 + horizon, horizon
-        )
-        self._from_sent, self._from_plan = shares[: whole + 1], shares[whole + 1 :]
+    def __init__(self, longest: int) -> None:
+        self.values = deque([0.0] * (longest + 2), maxlen=longest + 2)
 
-    def applied(self, commanded: float) -> float:
-        """Take the mean command of the tick that just ended, and return the mean current that flowed, A."""
-        self._sent.append(commanded)
-        return (1 - self._part) * self._sent[1] + self._part * self._sent[0]
+    def late(self, ticks: float) -> float:
+        """The value `ticks` before the newest."""
+        whole, part = int(ticks), ticks % 1
+        return (1 - part) * self.values[-1 - whole] + part * self.values[-2 - whole]
 
-    def of(self, forecast: Forecast) -> "DelayedForecast":
-        """The forecast as a function of commands rather than of currents."""
-        return DelayedForecast(forecast, self._from_plan, np.array(self._sent)[1:] @ self._from_sent)
+    def before(self, forecast: Forecast, ticks: float, horizon: int) -> "DelayedForecast":
+        """The forecast as a function of commands that act `ticks` late, given that these were the last ones."""
+        sent, shares = len(self.values), _shares(len(self.values), ticks, horizon)
+        return DelayedForecast(forecast, shares[sent:], np.array(self.values) @ shares[:sent])
+
+
+@lru_cache(maxsize=64)
+def _shares(sent: int, ticks: float, horizon: int) -> Array:
+    """Row r is a command, from the oldest sent to the plan's last; column j is its share of tick j's current."""
+    return np.maximum(1 - np.abs(np.arange(-sent, horizon)[:, None] + ticks - np.arange(horizon)), 0)
 
 
 class DelayedForecast(Forecast):

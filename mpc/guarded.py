@@ -6,10 +6,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 
 from dynamics_models import Adaptation, Model, Preview
+from dynamics_models.device.response import LONGEST_DELAY
 from dynamics_models.errors import require_between, require_type
 from dynamics_models.gait.preview import ANGLE
 from mpc.command import Command
-from mpc.delay import Delay
+from mpc.delay import DelayLine
 from mpc.limits import Limits
 from mpc.observation import Observation
 from mpc.references.reference import Reference
@@ -17,7 +18,7 @@ from mpc.safety.ladder import Ladder, Rung
 from mpc.safety.limiter import Limiter
 from mpc.safety.pacer import Pacer, as_number
 from mpc.safety.sensors import SensorGuard
-from mpc.safety.watchdogs import WiringWatchdog
+from mpc.safety.watchdogs import ResponseWatchdog
 
 _REVERSED = (
     "the ankle accelerates against the current: the sign of the current, or of both ankle sensors, may be flipped"
@@ -42,7 +43,7 @@ class GuardedController(ABC):
         horizon: int,
         limits: Limits | None = None,
         adaptation: Adaptation | None = None,
-        actuation_delay: float = 0.0,
+        actuation_delay: float | None = None,
         clock: Callable[[], float] = time.perf_counter,
     ) -> None:
         require_type(Model, model=model)
@@ -54,10 +55,12 @@ class GuardedController(ABC):
         self.device, self.period = model.physics.device, 1 / model.rate
         self._mass, self._adaptation = reference.mass or model.physics.mass, adaptation
         self.history = model.new_history(horizon, self._mass, adaptation)
-        require_between(0.0, horizon / 2 * self.period, actuation_delay=actuation_delay)
-        self._actuation_delay = actuation_delay
+        if actuation_delay is not None:
+            require_between(0.0, horizon / 2 * self.period, actuation_delay=actuation_delay)
+        self._stated_delay = (actuation_delay or 0.0) * model.rate
+        self._fitted_delay = model.physics.delay * model.rate if actuation_delay is None else 0.0
         self._limiter = Limiter(limits or Limits(), self.device, self.period)
-        self._largest = max(self.device.motor.max_current, -self.device.motor.min_current)
+        self._largest = self.device.motor.largest_current
         self.reset()
 
     @abstractmethod
@@ -70,13 +73,15 @@ class GuardedController(ABC):
         self.history = self.model.new_history(self.horizon, self._mass, self._adaptation)
         self._inputs = len(info.signals)
         self._observed = frozenset(self.model.physics.signals)
-        self._pacer, self._wiring = Pacer(self.period), WiringWatchdog(self.device)
+        self._pacer, self._response = Pacer(self.period), ResponseWatchdog(self.device, self.period)
         signals = *info.signals, *self.reference.signals
         heavier = self._mass / self.model.physics.mass
         ranges = {name: (low * heavier, high * heavier) for name, (low, high) in info.ranges.items() if "grf" in name}
         self._sensors = SensorGuard(signals, info.ranges | ranges, self.device, self._mass, self.period)
         self._previewer = self.reference.start(self.period, self.history.span)
-        self._delay = Delay(self._actuation_delay / self.period, self.horizon) if self._actuation_delay else None
+        longest = math.ceil(self._stated_delay + self._fitted_delay + LONGEST_DELAY / self.period) + 1
+        self._sent, self._flowed = DelayLine(longest), DelayLine(longest)
+        self._late = 0.0
         self._preview = Preview.of(self.history.span, 0.0)
         self._limiter.current = self._wanted = self._target = self._commanded = self._reported = 0.0
         self._reporting, self._reversals, self._started = False, 0, 0.0
@@ -99,6 +104,11 @@ class GuardedController(ABC):
     def winding_temperature(self) -> float:
         """As modelled, °C."""
         return self._limiter.winding_temperature
+
+    @property
+    def delay(self) -> float:
+        """The delay being compensated, s: as stated or fitted, and as detected."""
+        return self._late * self.period
 
     @property
     def preview(self) -> Preview:
@@ -141,11 +151,12 @@ class GuardedController(ABC):
 
     def _tick(self, observation: Observation) -> None:
         pacer, sensors, ladder, history = self._pacer, self._sensors, self._ladder, self.history
-        now, elapsed = pacer.now, pacer.elapsed
+        now, elapsed, response = pacer.now, pacer.elapsed, self._response
+        self._sent.values.append(self._commanded / elapsed)
         applied = self._reported / elapsed
-        if self._delay is not None:
-            delayed = self._delay.applied(self._commanded / elapsed)
-            applied = applied if self._reporting else delayed
+        if self._stated_delay and not self._reporting:
+            applied = self._sent.late(self._stated_delay)
+        self._flowed.values.append(applied)
         self._commanded = self._reported = 0.0
         self._reporting = False
 
@@ -160,9 +171,12 @@ class GuardedController(ABC):
         if pacer.trouble:
             ladder.suspend(now, pacer.trouble)
             history.restart()
-        if self._wiring.reversed(applied, None if clean.motor_velocity is None else velocity, elapsed):
+        if response.reversed(applied, None if clean.motor_velocity is None or pacer.trouble else velocity, elapsed):
             self._reversals += 1
             ladder.switch_off(now + 0.5 if self._reversals < 3 else math.inf, _REVERSED)
+        self._late = self._stated_delay + (unstated := response.delay or self._fitted_delay)
+        if unstated:
+            applied = self._flowed.late(unstated)
 
         try:
             preview = self._previewer(clean, elapsed)

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 
 import casadi as ca
 import numpy as np
@@ -62,57 +63,57 @@ class TrackingProblem:
 
     Attributes:
         mix: Turns outputs into what is tracked, for an impedance target; None stands for the identity.
+        floor: With `ceiling`, the part of `lower` and `upper` that bounds the currents themselves.
+        step: The largest change of current in one tick, A.
         previous: The last tick's plan, if there is one to start from.
         soft_low: With `soft_high`, the bounds on `y @ soft`: angles, then speeds, each times its weight's root.
     """
 
     def __init__(self, history: History, device: Device, period: float, weights: Weights, limits: Limits) -> None:
-        self.horizon = horizon = history.horizon
-        self.device, self._period, self._weights = device, period, weights
-        self.largest_current = max(device.motor.max_current, -device.motor.min_current)
-        self.scales, self.targets = np.zeros(2 * horizon), np.zeros(2 * horizon)
-        self.lower, self.upper = np.zeros(2 * horizon - 1), np.zeros(2 * horizon - 1)
-        self.differences = np.diff(np.eye(horizon), axis=0)
+        self.horizon = n = history.horizon
+        self.device, self._period, self._weights, self._angle = device, period, weights, history["ankle_angle"]
+        self.differences = np.diff(np.eye(n), axis=0)
         self.mix: Array | None = None
         self.previous: Array | None = None
+        self.step = limits.max_current_rate * period
 
-        # [u, 1] @ residuals is every residual that is always present: tracking first, then effort.
-        self.residuals = np.zeros((horizon + 1, 4 * horizon))
-        self._tracking, self.effort = self.residuals[:, : 2 * horizon], self.residuals[:, 2 * horizon :]
-        self._slope, self._offset = self.residuals[:-1], self.residuals[-1]
-        self._slope_t, self._tracking_offset = self._slope.T, self._tracking[-1]
-        self._change_root = math.sqrt(weights.current_change)
-        identity, step = np.eye(horizon), np.eye(horizon) - np.eye(horizon, k=1)
-        self.effort[:-1] = np.hstack([self._change_root * step, math.sqrt(weights.current) * identity])
-        self.effort *= np.tile(weights.fading(horizon, period), 2)
-        self._weighted_targets = np.zeros(2 * horizon)
+        # Scales and targets are kept in a linearisation's shape, where NumPy needs no broadcasting.
+        self._scales, self._targets, self._tracking = np.zeros((3, n + 1, 2 * n))
+        self.scales, self.targets, self._tracking_t = self._scales[-1], self._targets[-1], self._tracking.T
+        self.lower, self.upper = np.zeros((2, 2 * n - 1))
+        self.floor, self.ceiling = self.lower[:n], self.upper[:n]
+        identity, changes = np.eye(n), np.eye(n) - np.eye(n, k=1)
+        self._effort = np.zeros((n + 1, 2 * n))
+        self._effort[:-1] = np.hstack(
+            [math.sqrt(weights.current_change) * changes, math.sqrt(weights.current) * identity]
+        )
+        self._effort *= np.tile(weights.fading(n, period), 2)
+        self._effort_gram = self._effort @ self._effort.T
 
-        self._stiff, self._damp = np.zeros((2, 2 * horizon, 2 * horizon))
-        self._stiff[horizon:, :horizon], self._damp[horizon:, :horizon] = identity, step / period
-        self.soft = np.zeros((2 * horizon, 2 * horizon - 1))
-        self.soft[horizon:, :horizon] = math.sqrt(weights.angle_limit) * identity
-        self.soft[horizon:, horizon:] = math.sqrt(weights.speed_limit) * self.differences.T / period
-        self.soft_low, self.soft_high = np.zeros((2, 2 * horizon - 1))
+        self._stiff, self._damp = np.zeros((2, 2 * n, 2 * n))
+        self._stiff[n:, :n], self._damp[n:, :n] = identity, changes / period
+        self.soft = np.zeros((2 * n, 2 * n - 1))
+        self.soft[n:, :n] = math.sqrt(weights.angle_limit) * identity
+        self.soft[n:, n:] = math.sqrt(weights.speed_limit) * self.differences.T / period
+        self.soft_low, self.soft_high = np.zeros((2, 2 * n - 1))
         self._set_soft_bounds(limits)
 
-        self.floor, self.ceiling, self._angle = self.lower[:horizon], self.upper[:horizon], history["ankle_angle"]
-        self._now, self._last_plan, self._guess = np.zeros(6), np.zeros(horizon), np.zeros(horizon)
-        self._shift = in_place(_shift_function(horizon), [self._last_plan, self.lower, self.upper], [self._guess])
-        stage = _stage_function(device, period, weights, history.channels, horizon, history.span)
+        self._now, self._last_plan, self._guess = np.zeros(7), np.zeros(n), np.zeros(n)
+        self._shift = in_place(_shift_function(n), [self._last_plan, self.lower, self.upper], [self._guess])
         self._stage = in_place(
-            stage,
+            _stage_function(device, period, weights, history.channels, n, history.span),
             [history.window[-1], history.outlook, history.targets, self._now],
-            [self.scales, self.targets, self._weighted_targets, self.lower, self.upper],
+            [self._scales, self.targets, self.lower, self.upper],
         )
 
     def _set_soft_bounds(self, limits: Limits) -> None:
-        self._limits, horizon, device = limits, self.horizon, self.device
+        self._limits, n, device = limits, self.horizon, self.device
         self._angles = limits.angles(device)
         speed = device.motor.max_speed / float(device.ratio(0.0))
-        self._stride = speed * self._period
+        self._travel = speed * self._period
         for bounds, angle, sign in zip((self.soft_low, self.soft_high), self._angles, (-1, 1)):
-            bounds[:horizon] = angle * math.sqrt(self._weights.angle_limit)
-            bounds[horizon:] = sign * speed * math.sqrt(self._weights.speed_limit)
+            bounds[:n] = angle * math.sqrt(self._weights.angle_limit)
+            bounds[n:] = sign * speed * math.sqrt(self._weights.speed_limit)
 
     def update(self, preview: Preview, limits: Limits, last: float, low: float, high: float, rate: float) -> None:
         """Pose this tick's problem, after the history has taken the tick in.
@@ -125,14 +126,19 @@ class TrackingProblem:
         """
         if limits is not self._limits:
             self._set_soft_bounds(limits)
-        stiffness, damping = preview.stiffness, preview.damping
-        self._now[:] = last, low, high, rate * self._period, stiffness, damping
+        stiffness, damping, self.step, self.mix = preview.stiffness, preview.damping, rate * self._period, None
+        self._now[:] = last, low, high, self.step, stiffness, damping, preview.priority
         self._stage()
-        self.effort[-1, 0] = -self._change_root * last
-        self.mix = None
+        self._effort_gram[0, -1] = self._effort_gram[-1, 0] = -self._weights.current_change * last
         if stiffness or damping:
             self.mix = stiffness * self._stiff + damping * self._damp
             self.mix.flat[:: len(self.mix) + 1] = 1.0
+
+    @property
+    def effort(self) -> Array:
+        """The matrix of the cost on the currents and their changes."""
+        self._effort[-1, 0] = -self._effort[0, 0] * self._now[0]
+        return self._effort
 
     def guess(self) -> Array:
         """A feasible plan to start from: the last one moved on by a tick, or the last current held."""
@@ -142,39 +148,53 @@ class TrackingProblem:
 
     def project(self, plans: Array) -> Array:
         """Move plans, shape (batch, horizon), inside the hard limits, in place."""
-        step = self._now.item(3)
-        np.minimum(np.maximum(plans, self.floor, out=plans), self.ceiling, out=plans)
-        changes = self.differences.dot(plans.T)
-        if changes.size and np.abs(changes, out=changes).item(changes.argmax()) > step:
-            for before, column in zip(plans.T, plans.T[1:]):
-                np.minimum(np.maximum(column, before - step, out=column), before + step, out=column)
+        plans.clip(self.floor, self.ceiling, out=plans)
+        for before, column in pairwise(plans.T):
+            np.minimum(np.maximum(column, before - self.step, out=column), before + self.step, out=column)
         return plans
 
+    def tracking(self, matrix: Array) -> Array:
+        """For outputs [u, 1] @ matrix, the matrix that gives the scaled tracking errors."""
+        np.subtract(matrix if self.mix is None else matrix @ self.mix, self._targets, self._tracking)
+        return np.multiply(self._tracking, self._scales, self._tracking)
+
+    def gram(self, matrix: Array) -> Array:
+        """For outputs [u, 1] @ matrix, the Q that makes the cost within the soft limits [u, 1] Q [u, 1]' + constant."""
+        gram = self.tracking(matrix).dot(self._tracking_t)
+        gram += self._effort_gram
+        return gram
+
     def quadratic(self, matrix: Array) -> tuple[Array, Array]:
-        """H and g such that, for outputs [u, 1] @ matrix, the cost within the soft limits is u'Hu + 2g'u + const."""
-        np.multiply(matrix if self.mix is None else matrix @ self.mix, self.scales, self._tracking)
-        self._tracking_offset -= self._weighted_targets
-        gradient = self._slope.dot(self._offset)
+        """The same as H and g in u'Hu + 2g'u."""
+        gram = self.gram(matrix)
+        gradient = gram[-1, :-1]
         if not gradient.dot(gradient) < 1e30:
             raise Failure("the forecast or the reference is not finite")
-        return self._slope.dot(self._slope_t), gradient
+        return gram[:-1, :-1].copy(), gradient
 
     def within_soft_limits(self, outputs: Array) -> bool:
         """Whether one plan's outputs incur no soft-limit cost."""
+        low, high, travel = *self._angles, self._travel
         angles = outputs.tolist()[self.horizon :]
-        lowest, highest, stride = min(angles), max(angles), self._stride
-        if lowest < self._angles[0] or highest > self._angles[1]:
-            return False
-        return highest - lowest <= stride or max(map(abs, map(float.__sub__, angles[1:], angles))) <= stride
+        before = angles[0]
+        for angle in angles:
+            if not (low <= angle <= high and -travel <= angle - before <= travel):
+                return False
+            before = angle
+        return True
 
     def cost(self, plans: Array, outputs: Array) -> Array:
         """The cost of each plan, shape (batch, horizon), given its outputs."""
         errors = ((outputs if self.mix is None else outputs @ self.mix) - self.targets) * self.scales
+        effort = self.effort
         return (
-            _squares(errors)
-            + _squares(plans @ self.effort[:-1] + self.effort[-1])
-            + _squares(self.excess(outputs @ self.soft))
+            _squares(errors) + _squares(plans @ effort[:-1] + effort[-1]) + _squares(self.excess(outputs @ self.soft))
         )
+
+    def affine_cost(self, matrix: Array, columns: Array) -> Array:
+        """`cost` up to a constant, and faster, for outputs [u, 1] @ matrix and plans given as columns [u, 1]'."""
+        soft = matrix.dot(self.soft).T.dot(columns).T
+        return np.einsum("ij,ij->j", self.gram(matrix).dot(columns), columns) + _squares(self.excess(soft))
 
     def excess(self, values: Array) -> Array:
         """How far each of `outputs @ soft` lies beyond its bounds."""
@@ -210,14 +230,14 @@ def _stage_function(
 ) -> ca.Function:
     """Each tick's weights, targets and bounds."""
     row, outlook = ca.SX.sym("row", len(channels)), ca.SX.sym("outlook", 3, span + 1)
-    table, now = ca.SX.sym("table", 4, span + 1), ca.SX.sym("now", 6)
-    last, low, high, step, stiffness, damping = ca.vertsplit(now)
+    table, now = ca.SX.sym("table", 4, span + 1), ca.SX.sym("now", 7)
+    last, low, high, step, stiffness, damping, priority = ca.vertsplit(now)
     angle, velocity = (row[channels.index(name)] for name in ("ankle_angle", "velocity"))
     coming = slice(1, horizon + 1)
 
     swing = ca.fmax(1 - outlook[LOAD, coming].T / weights.swing_load, 0)
     fading = ca.DM(weights.fading(horizon, period))
-    scales = ca.vertcat(fading * math.sqrt(weights.torque), fading * swing * math.sqrt(weights.swing_angle))
+    scales = ca.vertcat(fading * priority * math.sqrt(weights.torque), fading * swing * math.sqrt(weights.swing_angle))
     torques = table[TORQUE, coming].T + stiffness * table[ANGLE, coming].T
     torques[0] += damping * angle / period
     targets = ca.vertcat(torques, table[ANGLE, coming].T)
@@ -236,4 +256,4 @@ def _stage_function(
     reach = [(last - (j + 1) * step, last + (j + 1) * step) for j in range(horizon)]
     lower = ca.vertcat(*(clip(bound, *ends) for bound, ends in zip(floors, reach)), ca.repmat(-step, horizon - 1))
     upper = ca.vertcat(*(clip(bound, *ends) for bound, ends in zip(ceilings, reach)), ca.repmat(step, horizon - 1))
-    return function([row, outlook, table, now], [scales, targets, scales * targets, lower, upper])
+    return function([row, outlook, table, now], [ca.repmat(scales, horizon + 1), targets, lower, upper])

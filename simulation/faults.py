@@ -1,6 +1,7 @@
 """Sensor faults to inject into a closed loop."""
 
 import math
+from collections import deque
 from collections.abc import Callable, Sequence
 
 from dynamics_models.errors import choose
@@ -51,3 +52,17 @@ class SensorFault:
             else:
                 spoiled[name] = self._spoil(value, getattr(self._first, name))
         return observation.replace(**spoiled)
+
+
+class SensorDelay:
+    """Every reading arrives `seconds` late under a fresh time stamp."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+        self._queue: deque[Observation] = deque()
+
+    def __call__(self, observation: Observation) -> Observation:
+        self._queue.append(observation)
+        while self._queue[0].time < observation.time - self.seconds - 1e-9:
+            self._queue.popleft()
+        return self._queue[0].replace(time=observation.time)

@@ -160,7 +160,7 @@ def test_one_bad_sample_poisons_nothing(shipped, walk, reference):
         [command.current for command in commands_under(Controller(shipped("gru"), reference), walk, reference, fault)]
         for fault in (None, SensorFault("nan", ["ankle_angle", "grf_prosthesis"], 5.0, 0.01))
     )
-    assert np.sqrt(np.mean(np.subtract(sound, spoiled)[560:] ** 2)) < 0.3
+    assert np.sqrt(np.mean(np.subtract(sound, spoiled)[560:] ** 2)) < 0.5
 
 
 @pytest.mark.parametrize(

@@ -72,7 +72,7 @@ def test_sqp_is_as_good_as_converged_ipopt(shipped, walk, reference, name):
 
 
 def ceiling(currents, torques, angles):
-    return 1e3 * np.maximum(-80 - torques, 0).sum(axis=1)
+    return 1e3 * np.maximum(-100 - torques, 0).sum(axis=1)
 
 
 @pytest.mark.parametrize(
@@ -81,13 +81,13 @@ def ceiling(currents, torques, angles):
         MPPI(cost=ceiling),
         CEM(cost=ceiling),
         Refined(MPPI(cost=ceiling)),
-        CVXPY(cost=lambda plan: 1e3 * cp.sum(cp.pos(-80 - plan.torque))),
+        CVXPY(cost=lambda plan: 1e3 * cp.sum(cp.pos(-100 - plan.torque))),
     ],
     ids=lambda optimizer: type(optimizer).__name__,
 )
 def test_a_users_cost_caps_the_torque(shipped, walk, reference, optimizer):
     log = simulate(Controller(shipped("gru"), reference, optimizer), walk.between(0, 6)).log.rows(300)
-    assert log["target_torque"].min() < -110 < -90 < log["ankle_torque"].min()
+    assert log["target_torque"].min() < -118 < -110 < log["ankle_torque"].min()
 
 
 def test_a_power_budget_is_kept(shipped, walk, reference):

@@ -42,6 +42,11 @@ class Motor(Strict):
         if self.max_current == self.min_current:
             raise InputError("max_current and min_current cannot both be 0")
 
+    @property
+    def largest_current(self) -> float:
+        """In either direction, A."""
+        return max(self.max_current, -self.min_current)
+
     def supply_window(self, speed: Expression) -> tuple[Expression, Expression]:
         """The lowest and highest current (A) that the supply can drive at a rotor speed in rad/s."""
         back_emf = self.torque_constant * speed

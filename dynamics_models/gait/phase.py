@@ -67,9 +67,10 @@ class PhaseTracker:
                 information += slope * slope * weight
                 pull += slope * weight * error
                 self._scale += 0.3 * elapsed * error * expected
-                if abs(error) > tolerance:
+                if not -tolerance < error < tolerance:
                     worst = 1.0
-        self._scale = min(max(self._scale, 0.7), 1.4)
+        if not 0.7 < self._scale < 1.4:
+            self._scale = min(max(self._scale, 0.7), 1.4)
         share = 100.0 * elapsed  # the spreads are stated for samples 10 ms apart
         if share > 3.0:
             share = 3.0
@@ -78,7 +79,8 @@ class PhaseTracker:
         advance += pp * pull
         if advance > 0:  # phase never runs backward
             self.phase = (self.phase + advance) % 1.0
-        self.cadence = min(max(self.cadence + pc * pull, 1 / LONGEST_STRIDE), 1 / SHORTEST_STRIDE)
+        if SHORTEST_STRIDE * (cadence := self.cadence + pc * pull) < 1 < LONGEST_STRIDE * cadence:
+            self.cadence = cadence
         self._covariance = pp * shrink, pc * shrink, cc - pc * pc * information * share * shrink
         if worst:
             self._mismatch += 0.01 * share

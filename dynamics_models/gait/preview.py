@@ -15,6 +15,7 @@ TORQUE, ANGLE, LOAD, USUAL = range(4)  # columns of a preview's table
 _BINS = 8192  # fine enough that a strided slice can stand in for interpolation
 _FADE = 0.1  # s over which the target passes between standing and walking
 _STANDING_STIFFNESS = 3.5  # Nm/rad per kg of wearer, under full load
+_STANDING_PRIORITY = 0.15  # so that the motor does not buzz to chase the observer's noise
 _LONGEST_LEVER = 0.25  # m; push-off torque may not exceed the measured force on this lever
 _FREE_TORQUE = 0.04  # Nm/kg that the target may ask for with no load, as the foot's own weight does
 
@@ -32,6 +33,7 @@ class Preview:
         damping: Nm s/rad.
         phase: Gait phase from 0 to 1, while walking.
         phase_step: Cycles per tick; 0 unless the wearer is walking.
+        priority: A factor on the torque error in the cost.
     """
 
     table: Array
@@ -39,6 +41,7 @@ class Preview:
     damping: float = 0.0
     phase: float = 0.0
     phase_step: float = 0.0
+    priority: float = 1.0
 
     @classmethod
     def of(
@@ -98,4 +101,4 @@ class StridePreviewer:
         standing = (1 - share) * self._load
         table = table * share
         table[:, LOAD] += standing
-        return Preview(table, _STANDING_STIFFNESS * self._mass * standing)
+        return Preview(table, _STANDING_STIFFNESS * self._mass * standing, priority=max(share, _STANDING_PRIORITY))

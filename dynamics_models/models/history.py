@@ -22,7 +22,7 @@ DERIVED = ("motor_current", "velocity", "estimated_torque", "residual", "shift",
 OUTLOOK = ("torque", "angle", "load")
 _HARMONICS = 12
 _LOAD_MEMORY = 0.12  # s for which a load unlike the expected one is taken to last
-_CARRIED = 4  # values that one tick hands to the next beside the window
+_CARRIED = 4  # values that one tick hands to the next beside the window and the lessons
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class History:
         self.span = max(span, 2)  # slopes take three points
         rows = max(window, LAGS)
         cells, outlook = rows * len(self.channels), (self.span + 1) * len(OUTLOOK)
-        self._state = np.zeros(cells + outlook + _CARRIED + 2 * _HARMONICS + 1)
+        self._state = np.zeros(cells + outlook + _CARRIED + self.span + 2 * _HARMONICS + 1)
         self._next = np.zeros_like(self._state)
         self._reading = np.zeros(len(signals) + 6)
         self.targets = np.zeros((self.span + 1, 4))
@@ -130,13 +130,13 @@ def _update(
     names = channels(signals)
     window = ca.SX.sym("window", len(names), rows)
     old_outlook = ca.SX.sym("outlook", len(OUTLOOK), span + 1)
-    carried = ca.SX.sym("carried", _CARRIED)
+    carried = ca.SX.sym("carried", _CARRIED + span)
     learned = ca.SX.sym("learned", 2 * _HARMONICS + 1)
     reading = ca.SX.sym("reading", len(signals) + 6)
     table = ca.SX.sym("table", 4, span + 1)
     *values, current, elapsed, phase, phase_step, learn, fresh = ca.vertsplit(reading)
     now, before = dict(zip(signals, values)), dict(zip(names, ca.vertsplit(window[:, -1])))
-    old_expected, old_velocity_ahead, old_torque, old_walking = ca.vertsplit(carried)
+    old_expected, old_velocity_ahead, old_torque, old_walking, *old_lessons = ca.vertsplit(carried)
 
     def unless_fresh(value: Expression, otherwise: Expression) -> Expression:
         return ca.if_else(fresh, otherwise, value)
@@ -150,9 +150,9 @@ def _update(
     load_error = load - table[LOAD, 0]
 
     bound, walking = adaptation.bound * mass, phase_step > 0
-    lessons = [
-        walking * clip(_series(learned, 2 * math.pi * (phase + j * phase_step)), -bound, bound) for j in range(span + 1)
-    ]
+    # Lessons are smooth in phase, so each is looked up once, as it enters the outlook.
+    newest = clip(_series(learned, 2 * math.pi * (phase + span * phase_step)), -bound, bound)
+    lessons = [walking * lesson for lesson in (*old_lessons, newest)]
     torques = [table[USUAL, j] + lessons[j] for j in range(span + 1)]
     angles = [table[ANGLE, j] for j in range(span + 1)]
     loads = [ca.fmax(table[LOAD, j] + load_error * math.exp(-j * period / _LOAD_MEMORY), 0) for j in range(span + 1)]
@@ -201,6 +201,7 @@ def _update(
         velocities[1],
         now.get("ankle_torque", 0),
         walking,
+        *lessons[1:],
         clip(learned + gain * shares * basis, -bound, bound),
     )
     return function(inputs, [state])

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from dynamics_models.compiled import Expression
 from dynamics_models.device import Device
 from dynamics_models.device.motion import Wearer
+from dynamics_models.errors import require_between
 from dynamics_models.files import Strict
 from dynamics_models.signals import DEFAULT_MASS, DEFAULT_RATE, require_mass, require_rate
 
@@ -24,6 +25,7 @@ class Physics(Strict):
         mass: The wearer's, kg.
         rate: Ticks per second, Hz.
         signals: Which of `PHYSICS_SIGNALS` the logs had. With `ankle_torque`, a sensor replaces the observer.
+        delay: From a logged current to the drivetrain's answer, s.
         predictor: Row j weighs `residual_terms` to predict the residual torque j ticks ahead.
     """
 
@@ -32,11 +34,13 @@ class Physics(Strict):
     mass: float = DEFAULT_MASS
     rate: float = DEFAULT_RATE
     signals: tuple[str, ...] = PHYSICS_SIGNALS[:3]
+    delay: float = 0.0
     predictor: tuple[tuple[float, ...], ...] = ()
 
     def __post_init__(self) -> None:
         require_mass(self.mass)
         require_rate(self.rate)
+        require_between(0.0, 0.1, delay=self.delay)
 
     def residual_ahead(self, ticks: int, terms: Sequence[Expression]) -> Expression:
         """The residual torque (Nm) expected `ticks` from now. Unfitted, the latest residuals persist."""

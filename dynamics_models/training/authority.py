@@ -20,7 +20,7 @@ def excitation_of(surprises: Sequence[Array]) -> float:
 
 def is_excited(excitation: float, device: Device) -> bool:
     """Whether that much unexplained current can show what current does."""
-    return excitation >= LEAST_EXCITATION * max(device.motor.max_current, -device.motor.min_current)
+    return excitation >= LEAST_EXCITATION * device.motor.largest_current
 
 
 def judge_physics(excitation: float, response: float) -> Authority:

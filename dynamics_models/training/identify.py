@@ -10,6 +10,7 @@ from scipy.optimize import lsq_linear
 from dynamics_models.compiled import Expression, clip, function, in_place
 from dynamics_models.device import Cam, Device, Friction
 from dynamics_models.device.motion import Wearer, delivered_torque, mean_current
+from dynamics_models.device.response import SLOWEST_PERIOD, ResponseTest
 from dynamics_models.gait.events import true_phase
 from dynamics_models.signals import GRAVITY, Array
 from dynamics_models.trial import Trial
@@ -45,6 +46,17 @@ def load_of(trial: Trial, mass: float) -> Array:
     if "grf_prosthesis" not in trial:
         return np.ones(len(trial))
     return np.maximum(trial["grf_prosthesis"], 0) / (mass * GRAVITY)
+
+
+def fit_delay(trials: Sequence[Trial], device: Device) -> float:
+    """Ticks from a logged current to the drivetrain's answer; 0 unless the logs clearly show a delay."""
+    period = 1 / trials[0].rate
+    if period > SLOWEST_PERIOD or "motor_velocity" not in trials[0]:
+        return 0.0
+    test = ResponseTest(device, period)
+    parts = [(trial["motor_current"][:-1], np.diff(velocity_of(trial, device)) / period) for trial in trials]
+    misfits = [test.misfits(*part) for part in parts if len(part[0]) > 2 * test.lead_in]
+    return test.delays.item(test.verdict(np.mean(misfits, axis=0)))
 
 
 def fit_device(trials: Sequence[Trial], described: Device) -> tuple[Device, float]:

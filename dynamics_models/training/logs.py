@@ -16,7 +16,7 @@ def check_log(trial: Trial, signals: Sequence[str], device: Device) -> None:
     trial.require(*signals, "motor_current", "ankle_torque")
     if (angle := np.abs(trial["ankle_angle"]).max()) > 2:
         raise InputError(f"{trial.name}: ankle_angle reaches {angle:.1f}; it must be in rad, not degrees")
-    limit = max(device.motor.max_current, -device.motor.min_current)
+    limit = device.motor.largest_current
     if (current := np.abs(trial["motor_current"]).max()) > 10 * limit:
         raise InputError(f"{trial.name}: motor_current reaches {current:.0f} on a {limit:g} A motor; mA for A?")
 
@@ -44,3 +44,9 @@ def at_rate(trial: Trial, signals: Sequence[str], rate: float) -> Trial:
     rows = (edges[:-1] + 1e-6).astype(int)
     columns = {name: trial[name][rows] for name in signals}
     return replace(trial, signals={**columns, "motor_current": np.diff(charge) / ratio}, rate=rate)
+
+
+def delayed(trial: Trial, ticks: float) -> Trial:
+    """The trial with each current moved to the tick at which it acted."""
+    rows = np.arange(len(trial))
+    return trial.with_signals(motor_current=np.interp(rows - ticks, rows, trial["motor_current"])) if ticks else trial

@@ -17,7 +17,7 @@ from dynamics_models.progress import Progress, silent
 from dynamics_models.signals import DEFAULT_RATE, SENSORS, require_mass, require_rate
 from dynamics_models.training import authority, identify
 from dynamics_models.training.analytical import fit_predictor
-from dynamics_models.training.logs import at_rate, check_log, wearer_mass
+from dynamics_models.training.logs import at_rate, check_log, delayed, wearer_mass
 from dynamics_models.training.samples import Samples
 from dynamics_models.training.settings import Training
 from dynamics_models.trial import Trial
@@ -70,6 +70,8 @@ class Trainer:
         if sum(trial.duration for trial in trials) < 10:
             raise InputError("the trials are too short to train on; log at least 10 s")
 
+        delay = identify.fit_delay(trials, device)
+        trials = [delayed(trial, delay) for trial in trials]
         heads = [trial.rows(0, round(len(trial) * (1 - settings.validation_share))) for trial in trials]
         fitted, efficiency = identify.fit_device(heads, device)
         surprises = identify.current_surprise(heads, device, mass)
@@ -77,7 +79,9 @@ class Trainer:
         wearer = identify.UNEXCITED_WEARER
         if authority.is_excited(excitation, device):
             wearer = identify.fit_wearer(heads, surprises, device, mass)
-        physics = Physics(fitted, wearer, mass, rate, tuple(name for name in PHYSICS_SIGNALS if name in signals))
+        physics = Physics(
+            fitted, wearer, mass, rate, tuple(name for name in PHYSICS_SIGNALS if name in signals), delay / rate
+        )
 
         self._settings, self._start = settings, start
         self._info = ModelInfo(

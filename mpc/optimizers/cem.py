@@ -23,5 +23,5 @@ class CEM(Sampling):
         require_count(2, self.samples // 2, elites=self.elites)
 
     def refit(self, plans: Array, costs: Array) -> tuple[Array, Array]:
-        best = plans[costs.argpartition(self.elites)[: self.elites]]
+        best = plans[costs.argpartition(self.elites)[: self.elites]]  # at least half of the plans are feasible
         return best.mean(axis=0), best.std(axis=0)

@@ -57,7 +57,7 @@ class CVXPY(Optimizer):
 
         n, motor = problem.horizon, problem.device.motor
         current, outputs, slack = cp.Variable(n), cp.Variable(2 * n), cp.Variable(2 * n - 1)
-        model, residuals, speed = cp.Parameter((n + 1, 2 * n)), cp.Parameter(problem.residuals.shape), cp.Parameter(n)
+        model, residuals, speed = cp.Parameter((n + 1, 2 * n)), cp.Parameter((n + 1, 4 * n)), cp.Parameter(n)
         bounds = [cp.Parameter(2 * n - 1) for _ in range(4)]
         hard, soft = np.vstack([np.eye(n), problem.differences]) @ current, problem.soft.T @ outputs - slack
         power = motor.resistance * cp.square(current) + motor.torque_constant * cp.multiply(speed, current)
@@ -79,8 +79,7 @@ class CVXPY(Optimizer):
         def solve(forecast: Forecast, time_is_up: Callable[[], bool]) -> tuple[Array, Array]:
             guess = problem.guess()
             matrix = forecast.linearize(guess)
-            problem.quadratic(matrix)
-            model.value, residuals.value = matrix, problem.residuals
+            model.value, residuals.value = matrix, np.hstack([problem.tracking(matrix), problem.effort])
             speed.value = problem.motor_speeds(guess @ matrix[:-1] + matrix[-1])
             for parameter, values in zip(bounds, (problem.lower, problem.upper, problem.soft_low, problem.soft_high)):
                 parameter.value = values

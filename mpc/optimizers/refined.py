@@ -29,7 +29,7 @@ class Refined(Optimizer):
             if time_is_up():
                 return rough
             fine = self.polish.descend(program, forecast, rough[0], time_is_up)
-            costs = self.search.rank(problem, forecast, np.array([rough[0], fine[0]]))
+            costs = self.search.total_cost(problem, forecast, np.array([rough[0], fine[0]]))
             return fine if costs[1] <= costs[0] else rough
 
         return solve

@@ -44,39 +44,59 @@ class Sampling(Optimizer):
 
     @abstractmethod
     def refit(self, plans: Array, costs: Array) -> tuple[Array, Array | None]:
-        """The next round's centre, and a factor on each tick's perturbation or None to keep them as they are."""
+        """The next round's centre, and the spread (A) to narrow to at each tick, or None to keep it."""
 
     def start(self, problem: TrackingProblem) -> Solver:
         rng, horizon, samples = np.random.default_rng(self.seed), problem.horizon, self.samples
-        pool = _noise(rng, samples + _POOL, horizon) * self.spread * problem.largest_current
-        plans, place = np.empty((samples, horizon)), 0
+        size = self.spread * problem.device.motor.largest_current
+        pool = np.ascontiguousarray(_noise(rng, samples + _POOL, horizon).T * size)
+        # One plan a column, above a row of ones: NumPy is fastest when the long axis is the inner one.
+        columns = np.ones((horizon + 1, samples))
+        plans, place = columns[:-1].T, 0
 
         def solve(forecast: Forecast, time_is_up: Callable[[], bool]) -> tuple[Array, Array]:
             nonlocal place
-            plan, factor = problem.guess(), None
+            plan, spread = problem.guess(), None
             for remaining in range(self.rounds - 1, -1, -1):
                 place = (place + 2531) % _POOL
-                noise = pool[place : place + samples]
-                np.add(noise if factor is None else noise * factor, plan, out=plans)
+                noise = pool[:, place : place + samples].T
+                np.add(noise if spread is None else noise * (1.5 * spread / size + 0.02), plan, out=plans)
                 plans[0] = plan
-                costs = self.rank(problem, forecast, problem.project(plans))
-                plan, factor = self.refit(plans, costs)  # a blend of feasible plans is feasible
+                unfit = _screen(problem, plans)
+                if forecast.affine and self.cost is None:
+                    costs = problem.affine_cost(forecast.linearize(plan), columns)
+                else:
+                    costs = self.total_cost(problem, forecast, plans)
+                costs[unfit] = np.inf
+                best = costs.item(costs.argmin())  # NaN, if there is one
+                if not -1e30 < best < 1e30:
+                    raise Failure("the forecast, the reference or the cost is not finite")
+                plan, spread = self.refit(plans, costs - best)  # a blend of feasible plans is feasible
                 if remaining and time_is_up():
                     break
             return plan, forecast.rollout(plan[None])[0]
 
         return solve
 
-    def rank(self, problem: TrackingProblem, forecast: Forecast, plans: Array) -> Array:
-        """How much more each plan costs than the best of them."""
+    def total_cost(self, problem: TrackingProblem, forecast: Forecast, plans: Array) -> Array:
+        """The problem's cost of each plan, plus the user's."""
         outputs = forecast.rollout(plans)
         costs = problem.cost(plans, outputs)
-        if self.cost is not None:
-            costs = costs + self.cost(plans, *np.hsplit(outputs, 2))
-        best = costs.item(costs.argmin())  # NaN, if there is one
-        if not -1e30 < best < 1e30:
-            raise Failure("the forecast, the reference or the cost is not finite")
-        return costs - best
+        return costs if self.cost is None else costs + self.cost(plans, *np.hsplit(outputs, 2))
+
+
+def _screen(problem: TrackingProblem, plans: Array) -> Array | slice:
+    """Clip the plans, and return an index of those that still break the rate limit.
+
+    Dropping a few is far cheaper than repairing them. Under a tight limit most break it, and all are repaired.
+    """
+    np.minimum(np.maximum(plans, problem.floor, out=plans), problem.ceiling, out=plans)
+    changes = problem.differences.dot(plans.T)
+    unfit = np.abs(changes, out=changes).max(axis=0, initial=0.0) > problem.step + 1e-9
+    if 2 * np.count_nonzero(unfit) < len(plans):
+        return unfit
+    problem.project(plans)
+    return slice(0)
 
 
 def _noise(rng: np.random.Generator, rows: int, horizon: int) -> Array:

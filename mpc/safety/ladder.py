@@ -7,7 +7,7 @@ from dynamics_models import Device, Preview
 from dynamics_models.signals import Array
 from mpc.command import Status
 
-_FADE = {Status.DAMPING: 0.12, Status.OFF: 0.25}  # s over which the last current gives way
+_FADE = {Status.DAMPING: 0.12, Status.OFF: 0.15}  # s over which the last current gives way
 _CLIMB = 0.1  # s after a passive rung during which the current changes gently
 _CLIMB_RATE = 10.0  # of the motor's largest current per s
 _FAILURE_HOLD, _LONGEST_HOLD = 0.3, 10.0  # s
@@ -66,7 +66,7 @@ class Ladder:
         self._ranked = list(zip(rungs, (Status.OK, Status.FALLBACK)))
         self._per_amp = float(device.torque_per_amp(0.0))
         self._inertia = float(device.rotor_inertia(0.0)) + device.foot_inertia
-        self._climb_rate = _CLIMB_RATE * max(device.motor.max_current, -device.motor.min_current)
+        self._climb_rate = _CLIMB_RATE * device.motor.largest_current
         self.status, self.reason, self.slew = Status.OFF, "no observation yet", self._climb_rate
         self.serving: Rung | None = None
         self._passive_at = self._fade_from = self._fade_start = self._damp_at = self._off_until = 0.0

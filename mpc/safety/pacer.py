@@ -26,7 +26,7 @@ class Pacer:
     """
 
     def __init__(self, period: float) -> None:
-        self.now = self.interval = self._last_tick = self._next_tick = 0.0
+        self.now = self.interval = self._assumed = self._last_tick = self._next_tick = 0.0
         self.elapsed = self._period = self._usual = period
         self.trouble = ""
         self._stamp = self._rejected = math.nan
@@ -71,8 +71,11 @@ class Pacer:
                 self._rejected = stamp
                 if self._stuck * self._usual < _STALL * period:
                     return 0.0, ""
+                self._assumed += min(self._usual, period)
                 return min(self._usual, period), "the time stamps are not advancing"
-        calls, self._stuck = self._stuck + 1, 0
+        else:
+            interval = max(interval - self._assumed, 0.0)  # that much has been counted already
+        calls, self._stuck, self._assumed = self._stuck + 1, 0, 0.0
         self._stamp, self._rejected = stamp, math.nan
         interval = min(interval, _LONGEST)
         self._usual += 0.2 * (min(interval / calls, _STALL * period) - self._usual)

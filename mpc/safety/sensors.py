@@ -50,7 +50,7 @@ class SensorGuard:
     ) -> None:
         self._period, self._weight = period, mass * GRAVITY
         weight, motor = self._weight, device.motor
-        hardest = device.torque_per_amp(0.0) * max(motor.max_current, -motor.min_current) + 3.5 * mass  # Nm
+        hardest = device.torque_per_amp(0.0) * motor.largest_current + 3.5 * mass  # Nm
         acceleration = hardest / (device.rotor_inertia(0.0) + device.foot_inertia)
         force = -0.25 * weight, 3 * weight, 80 * weight, 0.055, 0.05 * weight
         known = {
@@ -98,7 +98,8 @@ class SensorGuard:
         agreement = self._agreement
         self.velocity = agreement.update(clean["ankle_angle"], clean["motor_velocity"], elapsed)
         for name in agreement.suspects:
-            self.faults[name], clean[name] = agreement.reason, None
+            self.faults.setdefault(name, agreement.reason)
+            clean[name] = None
 
     def _examine(self, sensor: _Sensor, reading: object, elapsed: float, walking: bool) -> str:
         sensor.jump = -1.0

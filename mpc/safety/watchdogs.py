@@ -1,6 +1,9 @@
 """Checks on what happens after a command: does the ankle move as the model and the wiring say?"""
 
+import numpy as np
+
 from dynamics_models import Device, Forecast, Model
+from dynamics_models.device.response import SLOWEST_PERIOD, ResponseTest
 from dynamics_models.signals import Array
 
 
@@ -33,32 +36,41 @@ class ForecastWatchdog:
         return self._misses > 2.5
 
 
-class WiringWatchdog:
-    """Notices a motor that accelerates against its current, which would turn even damping into a push.
+class ResponseWatchdog:
+    """Five times a second, checks when and which way the drivetrain answers its current.
 
-    It compares second differences, in which the wearer's smooth forces all but vanish.
+    Attributes:
+        delay: Ticks by which the answer is later than was stated. A fast loop rings if this goes unheeded.
     """
 
-    def __init__(self, device: Device) -> None:
-        self._per_amp = device.torque_per_amp(0.0) / (device.rotor_inertia(0.0) + device.foot_inertia)
-        self._kink = 0.07 * max(device.motor.max_current, -device.motor.min_current)  # A; smaller ones say little
-        self._past = 0.0, 0.0, 0.0, 0.0, 0.0
-        self._votes, self._run = 0.0, 0
+    def __init__(self, device: Device, period: float) -> None:
+        self._test = ResponseTest(device, period)
+        self._length = self._test.lead_in + round(0.2 / period) if period <= SLOWEST_PERIOD else 0
+        self._currents: list[float] = []
+        self._accelerations: list[float] = []
+        self._misfits = np.zeros(len(self._test.delays) + 1)
+        self._velocity: float | None = None
+        self._believed, self.delay = 0, 0.0
 
     def reversed(self, applied: float, velocity: float | None, elapsed: float) -> bool:
-        """Take the last tick's current (A) and the drivetrain's speed now (rad/s, or None if unknown)."""
-        if velocity is None or elapsed > 0.02:
-            self._run = 0
+        """Take the last tick's current (A) and the drivetrain's speed now (rad/s, or None if unknown).
+
+        Returns True if the motor answers backward, which would turn even damping into a push.
+        """
+        last, self._velocity = self._velocity, velocity
+        currents, accelerations, test = self._currents, self._accelerations, self._test
+        if velocity is None or last is None or not self._length:
+            del currents[:], accelerations[:]
             return False
-        last_current, last_step, last_velocity, last_acceleration, last_jerk = self._past
-        step, acceleration = applied - last_current, (velocity - last_velocity) / elapsed
-        jerk = acceleration - last_acceleration
-        self._past = applied, step, velocity, acceleration, jerk
-        self._run += 1
-        if abs(step - last_step) > self._kink and self._run > 3:
-            response = (jerk - last_jerk) / ((step - last_step) * self._per_amp)
-            self._votes = 0.95 * self._votes + (1.0 if -2.5 < response < -0.4 else -1.0 if response > 0.3 else 0.0)
-            if self._votes > 7:
-                self._votes = 0.0
-                return True
+        currents.append(applied)
+        accelerations.append((velocity - last) / elapsed)
+        if len(currents) < self._length:
+            return False
+        self._misfits = 0.5 * (self._misfits + test.misfits(np.array(currents), np.array(accelerations)))
+        del currents[: -test.lead_in], accelerations[: -test.lead_in]
+        verdict = test.verdict(self._misfits, self._believed)
+        if test.signs[verdict] < 0:
+            self._misfits[:] = 0
+            return True
+        self._believed, self.delay = verdict, test.delays.item(verdict)
         return False

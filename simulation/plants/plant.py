@@ -2,7 +2,6 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -24,7 +23,6 @@ class SensorModel:
         hip_noise: rad.
         velocity_noise: On the motor's velocity, rad/s.
         torque_noise: Nm; None for a device with no torque sensor.
-        delay: Of every reading, s, rounded to whole ticks.
     """
 
     encoder_steps: int = 4096
@@ -32,7 +30,6 @@ class SensorModel:
     hip_noise: float = 0.003
     velocity_noise: float = 20.0
     torque_noise: float | None = None
-    delay: float = 0.0
 
     def __post_init__(self) -> None:
         require_count(16, 2**40, encoder_steps=self.encoder_steps)
@@ -65,7 +62,6 @@ class Plant(ABC):
         require_count(0, 2**32 - 1, seed=seed)
         self.device, self.sensors, self.rate, self.tick = device or Device(), sensors or SensorModel(), rate, 0
         self._noise = self._noises(np.random.default_rng(seed))
-        self._readings: deque[tuple[float | None, ...]] = deque(maxlen=1 + round(self.sensors.delay * rate))
 
     @abstractmethod
     def advance(self, current: float) -> None:
@@ -81,8 +77,7 @@ class Plant(ABC):
         torque = None if self.sensors.torque_noise is None else self.torque
         truths = (*self.wearer_signals(), self.motor_velocity, torque)
         noisy = [None if truth is None else truth + noise for truth, noise in zip(truths, next(self._noise))]
-        self._readings.append((round(self.angle / step) * step, *noisy))
-        return Observation(self.tick / self.rate, *self._readings[0])
+        return Observation(self.tick / self.rate, round(self.angle / step) * step, *noisy)
 
     def _noises(self, rng: np.random.Generator) -> Iterator[list[float]]:
         s = self.sensors
