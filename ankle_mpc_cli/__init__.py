@@ -5,10 +5,14 @@ from collections.abc import Sequence
 
 import typer
 
+from ankle_mpc_cli.bench import bench
 from ankle_mpc_cli.collect import collect
 from ankle_mpc_cli.compare import compare
+from ankle_mpc_cli.evaluate import evaluate
+from ankle_mpc_cli.importing import import_files
 from ankle_mpc_cli.simulate import simulate
 from ankle_mpc_cli.train import train
+from ankle_mpc_cli.tune import tune
 from dynamics_models import AnkleMpcError
 
 app = typer.Typer(
@@ -19,8 +23,9 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command(context_settings={"allow_extra_args": True})(compare)
-for command in (simulate, collect, train):
+for command in (simulate, collect, train, evaluate, tune, bench):
     app.command()(command)
+app.command("import")(import_files)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

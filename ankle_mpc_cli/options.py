@@ -1,11 +1,13 @@
 """Options that several commands share, and the objects that they stand for."""
 
+import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from dynamics_models import Device, InputError
+from dynamics_models import Device, InputError, NetworkSpec, TorqueNetwork, Training, Trial, hold_out
+from dynamics_models.files import existing_file, parse
 from dynamics_models.signals import DEFAULT_MASS
 
 if TYPE_CHECKING:
@@ -26,6 +28,15 @@ OptimizerName = Annotated[str, Option("--optimizer", help="sqp, mppi, cem, mppi-
 MaxCurrent = Annotated[float, Option(help="A.")]
 MinCurrent = Annotated[float | None, Option(help="A; by default the negative of --max-current.")]
 MaxCurrentRate = Annotated[float, Option(help="A/s.")]
+WearerMass = Annotated[float | None, Option(metavar="KG", help="The wearer's; by default from the ground force.")]
+Signals = Annotated[list[str] | None, Option(help="Those to read, between commas; by default all.")]
+HoldOut = Annotated[list[str] | None, Option(metavar="PATTERN", help="Hold out the whole trials whose names match.")]
+NetworkFile = Annotated[Path | None, Option(metavar="ONNX", help="A network of your own; it needs --spec.")]
+SpecFile = Annotated[Path | None, Option(metavar="TOML", help="That network's signals, scaling, unit, lead and rate.")]
+SettingsFile = Annotated[
+    Path | None, Option(metavar="JSON", help="Network and training settings, as `tune` saves them.")
+]
+Accelerator = Annotated[str, Option(help="cpu or cuda.")]
 Seed = Annotated[int, Option(help="Of everything random.")]
 Json = Annotated[bool, Option("--json", help="Print only JSON on standard output.")]
 
@@ -62,6 +73,26 @@ def limits_of(max_current: float, max_current_rate: float, min_current: float | 
     return Limits(max_current, max_current_rate, min_current)
 
 
+def network_of(path: Path, spec: Path | None) -> TorqueNetwork:
+    """The network that --network and --spec name."""
+    if spec is None:
+        raise InputError("--network needs --spec, the TOML file that describes it")
+    return TorqueNetwork.from_onnx(path, NetworkSpec.from_toml(spec))
+
+
+def settings_of(path: Path | None) -> Training | None:
+    """The settings that --settings names."""
+    try:
+        return None if path is None else parse(Training, json.loads(existing_file(path).read_bytes()), path)
+    except (json.JSONDecodeError, UnicodeError) as error:
+        raise InputError(f"{path} is not JSON: {error}") from None
+
+
+def held_out(trials: list[Trial], patterns: list[str] | None) -> tuple[list[Trial], list[Trial]]:
+    """The trials that --hold-out leaves, and those that it names."""
+    return hold_out(trials, *split(patterns))
+
+
 def split(values: list[str] | None) -> list[str]:
     """The names in a repeated option, each of which may hold several between commas."""
     parts = ([value] if Path(value).is_file() else value.split(",") for value in values or [])
@@ -69,8 +100,6 @@ def split(values: list[str] | None) -> list[str]:
 
 
 def _recorded_mass(path: str, mass: float | None) -> float:
-    from dynamics_models.files import existing_file
-
     existing_file(path)
     if mass is None:
         raise InputError(f"{path} needs --mass: the recorded person's, in kg")

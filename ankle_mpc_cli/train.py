@@ -1,6 +1,6 @@
 """`ankle-mpc train`."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -8,24 +8,29 @@ from typer import Argument, Option
 
 from ankle_mpc_cli import options as o
 from ankle_mpc_cli.output import print_json, showing_progress
-from dynamics_models import NetworkSize, Schedule, Training, load_model
+from dynamics_models import Schedule, Training, load_model
 from dynamics_models.files import writable_file
 
 
 def train(
     logs: Annotated[list[Path], Argument(help="Trials, or folders of them.")],
     out: Annotated[Path, Option(metavar="FILE", help="Where the model goes.")],
-    model: Annotated[str, Option(help="analytical, ffn, gru, da-gru or hybrid.")] = "gru",
+    model: Annotated[
+        str,
+        Option(help="analytical, ffn, gru, da-gru or hybrid. With --network, hybrid lets it only correct the physics."),
+    ] = "gru",
     start: Annotated[str | None, Option("--from", metavar="NAME|FILE", help="Fine-tune this model instead.")] = None,
-    mass: Annotated[float | None, Option(metavar="KG", help="The wearer's; by default from the ground force.")] = None,
+    network: o.NetworkFile = None,
+    spec: o.SpecFile = None,
+    hold_out: o.HoldOut = None,
+    mass: o.WearerMass = None,
     device: o.DeviceFile = None,
-    signals: Annotated[list[str] | None, Option(help="Sensors to read, between commas; by default all.")] = None,
+    signals: o.Signals = None,
     rate: Annotated[float | None, Option(help="Hz; by default the logs', and at most 100.")] = None,
-    window: Annotated[int, Option(help="Ticks of history.")] = Training.window,
     horizon: Annotated[int, Option(help="Ticks of forecast.")] = Training.horizon,
-    hidden: Annotated[int, Option(help="Units in the encoder.")] = NetworkSize.hidden,
-    epochs: Annotated[int, Option(help="The most to run.")] = Schedule.epochs,
-    accelerator: Annotated[str, Option(help="cpu or cuda.")] = "cpu",
+    settings: o.SettingsFile = None,
+    epochs: Annotated[int | None, Option(help=f"The most to run; by default {Schedule.epochs}.")] = None,
+    accelerator: o.Accelerator = "cpu",
     seed: o.Seed = 0,
     json: o.Json = False,
 ) -> None:
@@ -35,17 +40,23 @@ def train(
     """
     import dynamics_models
 
-    writable_file(out, *logs, device)
-    settings = Training(window, horizon, NetworkSize(hidden), Schedule(epochs), seed=seed, accelerator=accelerator)
+    writable_file(out, *logs, device, network, spec, settings)
+    plan = replace(o.settings_of(settings) or Training(), horizon=horizon, seed=seed, accelerator=accelerator)
+    if epochs is not None:
+        plan = replace(plan, schedule=replace(plan.schedule, epochs=epochs))
+    source = o.network_of(network, spec) if network else load_model(start) if start else model
+    trials, held_out = o.held_out(dynamics_models.read_trials(*logs), hold_out)
     with showing_progress() as progress:
         trained = dynamics_models.train(
-            dynamics_models.read_trials(*logs),
-            model if start is None else load_model(start),
+            trials,
+            source,
+            hybrid=network is not None and model == "hybrid",
+            held_out=held_out,
             mass=mass,
             device=o.device_of(device),
             signals=o.split(signals) or None,
             rate=rate,
-            settings=settings,
+            settings=plan,
             progress=progress,
         )
     trained.save(out)

@@ -58,11 +58,14 @@ def answer(problem, forecast, plan):
     return plan, forecast.rollout(plan[None])[0]
 
 
-def do_mpc_controller(model, stages, cost):
+def do_mpc_controller(model, stages, cost, changes, step):
+    model.set_expression("cost", cost)
+    model.set_expression("changes", changes)
     model.setup()
     mpc = do_mpc.controller.MPC(model)
     mpc.set_param(n_horizon=stages, t_step=0.01, store_lagr_multiplier=False, store_solver_stats=[], nlpsol_opts=IPOPT)
-    mpc.set_objective(lterm=cost, mterm=ca.DM(0))
+    mpc.set_objective(lterm=model.aux["cost"], mterm=ca.DM(0))
+    mpc.set_nl_cons("rate", ca.vertcat(model.aux["changes"], -model.aux["changes"]), ub=step)
     mpc.set_rterm(u=np.zeros(model.n_u))
     values = mpc.get_tvp_template()
     mpc.set_tvp_fun(lambda now: values)
@@ -91,8 +94,7 @@ class DoMpcCondensed(Optimizer):
         state, u = model.set_variable("_x", "unused"), model.set_variable("_u", "u", (n, 1))
         p = model.set_variable("_tvp", "problem", (condensed_size(n), 1))
         model.set_rhs("unused", state)
-        mpc, values = do_mpc_controller(model, 1, condensed_cost(u, p))
-        mpc.set_nl_cons("rate", ca.vertcat(ca.diff(u), -ca.diff(u)), ub=problem.step)
+        mpc, values = do_mpc_controller(model, 1, condensed_cost(u, p), ca.diff(u), problem.step)
         step, origin = do_mpc_stepper(mpc, problem), np.zeros(1)
 
         def solve(forecast, time_is_up):
@@ -112,10 +114,8 @@ class DoMpcStages(Optimizer):
         model.set_rhs("past", ca.vertcat(u, past[:-1]))
         # Each stage has six residuals, each with its bounds: torque, angle, change, current, and two soft limits.
         terms = rows[: n + 1, :].T @ ca.vertcat(u, past, 1)
-        mpc, values = do_mpc_controller(
-            model, n, ca.sumsqr(terms - ca.fmin(ca.fmax(terms, rows[-2, :].T), rows[-1, :].T))
-        )
-        mpc.set_nl_cons("rate", ca.vertcat(u - past[0], past[0] - u), ub=problem.step)
+        cost = ca.sumsqr(terms - ca.fmin(ca.fmax(terms, rows[-2, :].T), rows[-1, :].T))
+        mpc, values = do_mpc_controller(model, n, cost, u - past[0], problem.step)
         step, stage = do_mpc_stepper(mpc, problem), np.arange(n)
         newest_first = np.where(stage[:, None] >= stage, stage[:, None] - stage, n + 3)
         pick = np.hstack([newest_first, np.tile([n, n + 1, n + 2], (n, 1))])

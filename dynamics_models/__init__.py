@@ -8,26 +8,38 @@ from dynamics_models.errors import AnkleMpcError, AuthorityError, InputError, Mi
 from dynamics_models.gait import Preview, Stride
 from dynamics_models.lazy import on_first_use
 from dynamics_models.models.analytical import AnalyticalModel
+from dynamics_models.models.contract import check_model
 from dynamics_models.models.forecast import AffineForecast, Forecast
 from dynamics_models.models.history import Adaptation, History
 from dynamics_models.models.learned import LearnedModel, NetworkSize
 from dynamics_models.models.model import Authority, Model, ModelInfo
 from dynamics_models.models.physics import Physics
 from dynamics_models.models.storage import load_model
+from dynamics_models.models.torque_network import NetworkSpec, TorqueNetwork
+from dynamics_models.models.windowed import WindowModel
+from dynamics_models.study.protocol import Protocol
 from dynamics_models.training.settings import Schedule, Training
-from dynamics_models.trial import Trial
+from dynamics_models.trial import Trial, hold_out
 
 if TYPE_CHECKING:
-    from dynamics_models.readers.trials import read_trial, read_trials
-    from dynamics_models.training.train import Trainer, train
+    from dynamics_models.readers.column_map import ColumnMap
+    from dynamics_models.readers.trials import import_trial, read_trial, read_trials
+    from dynamics_models.study.evaluate import evaluate
+    from dynamics_models.study.evaluation import Evaluation
+    from dynamics_models.training.train import train
+    from dynamics_models.training.trainer import Trainer
 else:
     __getattr__ = on_first_use(
         __name__,
         {
+            "ColumnMap": "readers.column_map",
+            "import_trial": "readers.trials",
             "read_trial": "readers.trials",
             "read_trials": "readers.trials",
-            "Trainer": "training.train",
+            "evaluate": "study.evaluate",
+            "Evaluation": "study.evaluation",
             "train": "training.train",
+            "Trainer": "training.trainer",
         },
     )
 
@@ -38,7 +50,9 @@ __all__ = [
     "AnkleMpcError",
     "Authority",
     "AuthorityError",
+    "ColumnMap",
     "Device",
+    "Evaluation",
     "Forecast",
     "History",
     "InputError",
@@ -47,14 +61,22 @@ __all__ = [
     "Model",
     "ModelInfo",
     "NetworkSize",
+    "NetworkSpec",
     "Physics",
     "Preview",
+    "Protocol",
     "Schedule",
     "Stride",
+    "TorqueNetwork",
     "Trainer",
     "Training",
     "Trial",
     "Wearer",
+    "WindowModel",
+    "check_model",
+    "evaluate",
+    "hold_out",
+    "import_trial",
     "load_model",
     "read_trial",
     "read_trials",

@@ -1,4 +1,4 @@
-"""Offline filters. They look ahead, so they are for records and labels, never for a model's inputs."""
+"""Offline filters. Those that run both ways look ahead, so a controller's inputs never pass through them."""
 
 import numpy as np
 
@@ -12,6 +12,15 @@ def low_pass(values: Array, cutoff: float, rate: float, order: int = 2) -> Array
     if cutoff >= rate / 2:
         return values
     return np.asarray(sosfiltfilt(butter(order, cutoff, fs=rate, output="sos"), values))
+
+
+def causal_low_pass(values: Array, cutoff: float, rate: float, order: int) -> Array:
+    """The same filter run forward only, as a device could run it."""
+    from scipy.signal import butter, sosfilt
+
+    if cutoff >= rate / 2:
+        return values
+    return np.asarray(values[0] + sosfilt(butter(order, cutoff, fs=rate, output="sos"), values - values[0]))
 
 
 def smooth_cycle(values: Array, width: float, points: int | None = None) -> Array:

@@ -1,7 +1,8 @@
 """A trial: named signals sampled at one steady rate."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from fnmatch import fnmatch
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -85,6 +86,14 @@ class Trial:
     def save(self, path: PathLike) -> None:
         """Write the trial as CSV, whole or not at all."""
         write_table(self.to_dataframe(), path)
+
+
+def hold_out(trials: Sequence[Trial], *patterns: str) -> tuple[list[Trial], list[Trial]]:
+    """Split trials into the rest, and those whose names contain a match of a pattern such as "fast-?"."""
+    held = [any(fnmatch(trial.name, f"*{pattern}*") for pattern in patterns) for trial in trials]
+    if patterns and (all(held) or not any(held)):
+        raise InputError(f"{', '.join(patterns)} matches {'every' if all(held) else 'no'} trial; it must hold out some")
+    return [t for t, out in zip(trials, held) if not out], [t for t, out in zip(trials, held) if out]
 
 
 def write_table(table: "pd.DataFrame", path: PathLike) -> None:

@@ -64,7 +64,7 @@ class Controller(GuardedController):
         super().__init__(
             model,
             reference,
-            horizon=model.info.horizon or max(round(0.1 * model.rate), 2) if horizon is None else horizon,
+            horizon=model.default_horizon if horizon is None else horizon,
             limits=limits,
             adaptation=adaptation,
             actuation_delay=actuation_delay,

@@ -9,6 +9,9 @@ from simulation.lineup import Lineup
 from simulation.plants import Plant, ReferencePlant, SensorModel
 from simulation.run import Run
 from simulation.scores import Scores
+from simulation.study_trials import study_trials
+from simulation.timing import Timing, bench
+from simulation.tuning import Tuning, tune
 from simulation.walks import Walk, generate_walk, vary
 
 __all__ = [
@@ -19,12 +22,17 @@ __all__ = [
     "Run",
     "Scores",
     "SensorModel",
+    "Timing",
+    "Tuning",
     "Walk",
+    "bench",
     "collect",
     "compare",
     "generate_walk",
     "run_closed_loop",
     "simulate",
+    "study_trials",
+    "tune",
     "tune_gains",
     "vary",
 ]

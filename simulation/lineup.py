@@ -7,10 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from dynamics_models import Device, Model, Trainer, Training, load_model
+from dynamics_models import Device, Model, Schedule, Trainer, Training, load_model
 from dynamics_models.errors import require_extra
 from dynamics_models.files import PathLike
 from dynamics_models.models.storage import MODEL_NAMES
+from dynamics_models.parallel import run_jobs
 from dynamics_models.progress import Progress, silent
 from mpc import (
     Controller,
@@ -28,7 +29,6 @@ from mpc import (
 )
 from simulation.collection import PlantMaker, collect
 from simulation.gains import tune_gains
-from simulation.parallel import run_jobs
 from simulation.plants import ReferencePlant
 from simulation.walks import Walk
 
@@ -91,6 +91,7 @@ class Lineup:
     ) -> "Lineup":
         """Collect on variations of a walk, train each model given by name, and tune the baselines on it.
 
+        Networks for the paper's device start from the shipped ones, which steadies training on a short walk.
         Models given as files or objects are used as they are.
         """
         names = [source for source in models if isinstance(source, str) and source in MODEL_NAMES]
@@ -101,11 +102,12 @@ class Lineup:
         setting: dict[str, Any] = {"device": device, "limits": limits, "plant": plant}
         trials = max(round(seconds / walk.duration), 1)
         logs = collect(walk, trials=trials, reference=reference, seed=seed, progress=progress, **setting)
-        settings = settings or Training(seed=seed)
+        settings = settings or Training(schedule=Schedule(epochs=25), seed=seed)
         trainer = Trainer(logs, mass=walk.mass, device=device, strides=reference.stride, settings=settings)
         physics = trainer.fit("analytical")
+        warm = device is None and settings.size == Training().size and trainer.matches(load_model("gru"))
         work: dict[str, Callable[[], Any]] = {
-            name: partial(trainer.fit, name)
+            name: partial(trainer.fit, name, start=load_model(name) if warm else None)
             for name in sorted(names, key=lambda name: name != "da-gru")  # slowest first
         }
         for name, start in ("pd-observer", ObserverGains()), ("feedforward-pd", Gains()):

@@ -12,13 +12,13 @@ from dynamics_models import Schedule, Stride, Trainer, Training, Trial
 from dynamics_models.files import atomic
 from dynamics_models.gait import typical_stride
 from dynamics_models.models.storage import MODEL_NAMES, SHIPPED
+from dynamics_models.parallel import run_jobs
 from dynamics_models.progress import Progress, silent
 from dynamics_models.signals import DEFAULT_MASS
 from mpc import Gains, GaitReference, ObserverGains
 from simulation.collection import collect
 from simulation.gains import tune_gains
 from simulation.lineup import SHIPPED_GAINS
-from simulation.parallel import run_jobs
 from simulation.walks import generate_walk, vary
 
 PEOPLE = 160

@@ -6,10 +6,10 @@ from dynamics_models.gait.events import CONTACT, LOADED, LONGEST_STRIDE, SHORTES
 from dynamics_models.gait.stride import POINTS, Stride
 
 _BINS = 1000
-_FORCE_SPREAD = 0.12  # body weights; wide, because one step's departure from the mean lasts many samples
+_FORCE_SPREAD = 0.18  # body weights; wide, because one step's departure from the mean lasts many samples
 _TIMING_SPREAD = 0.012  # cycles by which the same departure moves a flank
-_PHASE_DRIFT = 1.0e-4  # cycles² per s
-_CADENCE_DRIFT = 2.0e-4  # (cycles/s)² per s
+_PHASE_DRIFT = 3.0e-4  # cycles² per s
+_CADENCE_DRIFT = 1.2e-4  # (cycles/s)² per s
 _MISMATCH = 0.3  # body weights from the mean stride that count against walking
 _PATIENCE = 0.12  # s of mismatch that end walking
 _BLIND = 0.6  # s without the prosthesis's force that end walking

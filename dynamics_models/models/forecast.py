@@ -19,6 +19,10 @@ class Forecast(ABC):
     def rollout(self, currents: Array) -> Array:
         """Outputs, shape (batch, 2H), for current sequences (A) of shape (batch, H)."""
 
+    def of_angle(self) -> "Forecast":
+        """A forecast with the same angles, for a model that can give those more cheaply than its torques."""
+        return self
+
     def jacobian(self, currents: Array) -> Array:
         """Derivative of the outputs, shape (2H, H), at one sequence. By default, central differences."""
         step = 0.1  # A; large enough for float32 networks

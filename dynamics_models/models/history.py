@@ -63,6 +63,7 @@ class History:
         span: Ticks that the preview covers; no fewer than the horizon.
         features: `window` and `outlook` as one flat array.
         targets: The latest preview's table.
+        phase_step: Its gait cycles per tick; 0 unless the wearer is walking.
     """
 
     def __init__(
@@ -89,7 +90,7 @@ class History:
         self._learned = self._state[cells + outlook + _CARRIED :]
         update = _update(physics, tuple(signals), rows, self.span, mass, adaptation)
         self._update = in_place(update, [self._state, self._reading, self.targets], [self._next])
-        self._fresh = 1.0
+        self._fresh, self.phase_step = 1.0, 0.0
 
     def __getitem__(self, channel: str) -> Array:
         """One channel's window, oldest first."""
@@ -108,6 +109,7 @@ class History:
         self._reading[:] = (*values, current, elapsed, preview.phase, preview.phase_step, learn, self._fresh)
         self.targets[:] = preview.table
         self._update()
+        self.phase_step = preview.phase_step
         self._state[:] = self._next
         if self._fresh:
             self.window[:-1] = self.window[-1]

@@ -37,6 +37,7 @@ class ModelInfo(Strict):
         name: Its kind, such as "gru".
         signals: Sensor signals that it reads. It always sees the past currents too.
         window: Ticks of history that it reads.
+        memory: Ticks of history that it uses if they are there, when that is more.
         horizon: The longest horizon that it can forecast, in ticks; None for any.
         ranges: Lowest and highest value of each signal in its training data.
         angle_error: RMS error of its angle forecasts on held-out data, rad.
@@ -52,9 +53,11 @@ class ModelInfo(Strict):
     angle_error: float = 0.0
     authority: Authority | None = None
     simulation_only: bool = False
+    memory: int = 0
 
     def __post_init__(self) -> None:
-        require_count(1, 200, window=self.window)
+        require_count(1, 500, window=self.window)
+        require_count(0, 3000, memory=self.memory)
         if self.horizon is not None:
             require_count(1, MAX_HORIZON, horizon=self.horizon)
 
@@ -80,6 +83,11 @@ class Model(ABC):
         """Ticks per second, Hz."""
         return self.physics.rate
 
+    @property
+    def default_horizon(self) -> int:
+        """Its own horizon, or 0.1 s, in ticks."""
+        return self.info.horizon or max(round(0.1 * self.rate), 2)
+
     @abstractmethod
     def forecast(self, history: History) -> Forecast:
         """Forecast `history.horizon` ticks ahead."""
@@ -95,7 +103,9 @@ class Model(ABC):
         if horizon > longest:
             raise InputError(f"this {self.info.name} model forecasts {longest} ticks; train one with horizon={horizon}")
         mass, adaptation = mass or self.physics.mass, adaptation or Adaptation()
-        return History(self.physics, self.info.signals, self.info.window, horizon, longest, mass, adaptation)
+        return History(
+            self.physics, self.info.signals, max(self.info.window, self.info.memory), horizon, longest, mass, adaptation
+        )
 
     def save(self, path: PathLike) -> None:
         """Write the model as one file, whole or not at all."""

@@ -15,9 +15,10 @@ from dynamics_models.models.analytical import AnalyticalModel
 from dynamics_models.models.learned import NETWORKS, LearnedModel, NetworkSize
 from dynamics_models.models.model import Model, ModelInfo
 from dynamics_models.models.physics import Physics
+from dynamics_models.models.torque_network import MAX_BYTES, NetworkSpec, TorqueNetwork
+from dynamics_models.models.windowed import WindowModel
 
 FORMAT_VERSION = 1
-MAX_BYTES = 256 * 2**20  # unpacked
 MODEL_NAMES = ("analytical", *NETWORKS)
 SHIPPED = Path(__file__).parent.parent / "shipped"
 
@@ -28,6 +29,8 @@ class _Manifest(Strict):
     info: ModelInfo
     physics: Physics
     size: NetworkSize | None = None
+    spec: NetworkSpec | None = None
+    trust: tuple[float, ...] | None = None
 
 
 def load_model(source: PathLike) -> Model:
@@ -52,6 +55,9 @@ def _read(archive: zipfile.ZipFile, source: PathLike) -> Model:
     if (version := dict(data)["format_version"]) != FORMAT_VERSION:
         raise InputError(f"{source} has format version {version}, and this release reads {FORMAT_VERSION}; upgrade")
     manifest = parse(_Manifest, data, source)
+    if manifest.spec is not None:
+        network = TorqueNetwork(archive.read("graph.onnx"), manifest.spec)
+        return WindowModel(manifest.info, manifest.physics, network, manifest.trust)
     if manifest.size is None:
         return AnalyticalModel(manifest.physics, manifest.info)
     weights = dict(np.load(io.BytesIO(archive.read("weights.npz")), allow_pickle=False))
@@ -67,6 +73,9 @@ def save_model(model: Model, path: PathLike) -> None:
         np.savez(weights, **model.weights)  # type: ignore[arg-type]
         members = {"graph.onnx": model.graph, "weights.npz": weights.getvalue()}
         manifest = _Manifest(FORMAT_VERSION, model.info, model.physics, model.size)
+    elif isinstance(model, WindowModel):
+        members = {"graph.onnx": model.network.graph}
+        manifest = _Manifest(FORMAT_VERSION, model.info, model.physics, None, model.network.spec, model.trust)
     elif type(model) is not AnalyticalModel:
         raise InputError(f"a {type(model).__name__} is code, which a model file cannot hold")
     members["model.json"] = json.dumps(asdict(manifest), allow_nan=False).encode()

@@ -7,7 +7,8 @@ import numpy as np
 
 from dynamics_models.device import Device
 from dynamics_models.errors import InputError
-from dynamics_models.signals import DEFAULT_MASS, GRAVITY
+from dynamics_models.labels import require_measured_label
+from dynamics_models.signals import DEFAULT_MASS, GRAVITY, SENSORS
 from dynamics_models.trial import Trial
 
 
@@ -19,11 +20,17 @@ def check_log(trial: Trial, signals: Sequence[str], device: Device) -> None:
     limit = device.motor.largest_current
     if (current := np.abs(trial["motor_current"]).max()) > 10 * limit:
         raise InputError(f"{trial.name}: motor_current reaches {current:.0f} on a {limit:g} A motor; mA for A?")
+    require_measured_label(trial)
+
+
+def common_sensors(trials: Sequence[Trial], names: Sequence[str] = SENSORS) -> list[str]:
+    """Those of `names` that every trial has."""
+    return [name for name in names if all(name in trial for trial in trials)]
 
 
 def wearer_mass(trials: Sequence[Trial]) -> float:
     """The wearer's mass (kg) from the mean ground force, taking a foot with no sensor to carry half."""
-    feet = [name for name in ("grf_prosthesis", "grf_intact") if all(name in trial for trial in trials)]
+    feet = common_sensors(trials, ("grf_prosthesis", "grf_intact"))
     if not feet:
         return DEFAULT_MASS
     force = sum(trial[name].sum() for trial in trials for name in feet) / sum(map(len, trials))
@@ -33,7 +40,7 @@ def wearer_mass(trials: Sequence[Trial]) -> float:
 
 
 def at_rate(trial: Trial, signals: Sequence[str], rate: float) -> Trial:
-    """The trial as a slower controller would have logged it: the latest sample, and each tick's mean current."""
+    """The trial as a slower controller would have logged it: unfiltered samples, and each tick's mean current."""
     ratio = trial.rate / rate
     if ratio < 0.99:
         raise InputError(f"{trial.name} was logged at {trial.rate:g} Hz, too slowly for a {rate:g} Hz model")
@@ -41,8 +48,7 @@ def at_rate(trial: Trial, signals: Sequence[str], rate: float) -> Trial:
         return replace(trial, signals={name: trial[name] for name in (*signals, "motor_current")}, rate=rate)
     edges = np.arange(0, len(trial) + 1e-6, ratio)
     charge = np.interp(edges, np.arange(len(trial) + 1), np.concatenate([[0], np.cumsum(trial["motor_current"])]))
-    rows = (edges[:-1] + 1e-6).astype(int)
-    columns = {name: trial[name][rows] for name in signals}
+    columns = {name: np.interp(edges[:-1], np.arange(len(trial)), trial[name]) for name in signals}
     return replace(trial, signals={**columns, "motor_current": np.diff(charge) / ratio}, rate=rate)
 
 

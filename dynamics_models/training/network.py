@@ -71,7 +71,7 @@ def fit_network(
             settings.schedule,
             on_epoch,
         )
-    graph = export(network.cpu().frozen(), torch.from_numpy(examples))
+    graph = export(network.cpu().frozen(), torch.from_numpy(examples), (1, len(examples)))
 
     def predict(ticks: Ticks, step: float) -> Array:
         with torch.no_grad():

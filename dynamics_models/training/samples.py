@@ -69,7 +69,7 @@ class Samples:
         trials: Sequence[Trial],
         strides: Sequence[Stride | None],
         horizon: int,
-        validation_share: float,
+        validation_shares: Sequence[float],
     ) -> "Samples":
         """Replay each trial, against its stride, through the history that `model` uses."""
         total, mass = sum(map(len, trials)), model.physics.mass
@@ -78,12 +78,12 @@ class Samples:
         rows = np.empty((total, len(blank.channels)), np.float32)
         outlooks = np.empty((total, *blank.outlook.shape), np.float32)
         training, validation, first = [], [], 0
-        for trial, stride in zip(trials, strides):
+        for trial, stride, share in zip(trials, strides, validation_shares):
             history = model.new_history(horizon)
             newest = history.window[-1]
             for row in replay(trial, history, stride, mass):
                 rows[first + row], outlooks[first + row] = newest, history.outlook
-            split, end = first + round(len(trial) * (1 - validation_share)), first + len(trial)
+            split, end = first + round(len(trial) * (1 - share)), first + len(trial)
             training.append(np.arange(first + window, split - horizon))
             validation.append(np.arange(split + window, end - horizon))
             first = end
@@ -104,7 +104,7 @@ class Samples:
 
     def require_enough(self) -> None:
         """Raise if there is too little to train on."""
-        if len(self.training) < 300 or len(self.validation) < 50:
+        if len(self.training) < 150 or len(self.validation) < 25:
             raise InputError("the trials are too short to train on; log at least 10 s in one piece")
 
     def channel(self, name: str) -> Floats:

@@ -4,15 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from dynamics_models.errors import require_between, require_count, require_non_negative, require_positive
+from dynamics_models.files import Strict
 from dynamics_models.models.learned import NetworkSize
 from dynamics_models.models.model import MAX_HORIZON
-from dynamics_models.models.physics import LAGS
 
 EpochCallback = Callable[[int, float], None]  # epoch number and validation loss
 
 
 @dataclass(frozen=True)
-class Schedule:
+class Schedule(Strict):
     """How a network is optimised.
 
     Attributes:
@@ -42,7 +42,7 @@ class Schedule:
 
 
 @dataclass(frozen=True)
-class Training:
+class Training(Strict):
     """What to train, and how.
 
     Attributes:
@@ -61,7 +61,7 @@ class Training:
     accelerator: str = "cpu"
 
     def __post_init__(self) -> None:
-        require_count(LAGS, 200, window=self.window)
+        require_count(2, 200, window=self.window)
         require_count(2, MAX_HORIZON, horizon=self.horizon)
         require_count(0, 2**32 - 1, seed=self.seed)
         require_between(0.02, 0.5, validation_share=self.validation_share)

@@ -31,7 +31,7 @@ class ForecastWatchdog:
         if age == self._lead:
             self._misses = 0.8 * self._misses + (not abs(angle - self._expected) < self._tolerance)
         if age >= self._every:
-            self._slopes = forecast.linearize(plan)[:, self._column].tolist()
+            self._slopes = forecast.of_angle().linearize(plan)[:, self._column].tolist()
             self._age, self._expected = 0, self._slopes[-1]
         return self._misses > 2.5
 

@@ -8,8 +8,9 @@ from matplotlib.figure import Figure
 
 from dynamics_models import InputError
 from dynamics_models.gait.events import cycles, strides
+from dynamics_models.plotting import axes_or_new, draw_band
 from dynamics_models.signals import GRAVITY, Array
-from simulation.plots.style import axes_or_new, colour_of, line_of, series_of
+from simulation.plots.series import series_of
 from simulation.run import Run
 from simulation.scores import WARM_UP, ground_force
 
@@ -24,14 +25,6 @@ def over_strides(run: Run, values: Array) -> Array:
     if not len(spans):
         raise InputError(f"{run.log.name} has no whole stride after the first {WARM_UP:g} s to plot")
     return cycles(values, spans, len(PERCENT))
-
-
-def draw_band(ax: Axes, name: str, curves: Array) -> None:
-    """A controller's mean curve, with a band of one standard deviation."""
-    mean, spread = curves.mean(axis=0), curves.std(axis=0)
-    ax.plot(PERCENT, mean, **line_of(name))  # type: ignore[arg-type]
-    ax.fill_between(PERCENT, mean - spread, mean + spread, color=colour_of(name), alpha=0.12, linewidth=0)
-    ax.set(xlabel="gait cycle, %", xlim=(0, 100))
 
 
 def plot_cycle(runs: Mapping[str, Run], signal: str = "ankle_torque", ax: Axes | None = None) -> Axes:

@@ -31,7 +31,7 @@ class Walk:
         """Like `from_trial`, from a file."""
         from dynamics_models.readers.trials import read_trial
 
-        return cls.from_trial(read_trial(path), mass, wearer_mass)
+        return cls.from_trial(read_trial(path, mass), mass, wearer_mass)
 
     @property
     def duration(self) -> float:

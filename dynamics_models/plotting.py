@@ -1,15 +1,13 @@
 """What all plots share: one colour for each controller, units, and saving."""
 
 import zlib
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from dynamics_models.errors import choose
 from dynamics_models.files import PathLike, atomic, figure_file
-from dynamics_models.signals import Array
-from simulation.run import Run
 
 # Okabe and Ito's colour-blind safe palette, with two of Paul Tol's. Baselines are dashed as well.
 _COLOURS = {
@@ -22,6 +20,9 @@ _COLOURS = {
     "gru": "#0072B2",
     "da-gru": "#332288",
     "hybrid": "#882255",
+    "equation-1": "#CC79A7",
+    "persistence": "#999999",
+    "ridge": "#E69F00",
 }
 _SPARE = ("#44AA99", "#999933", "#AA4499", "#117733", "#661100", "#6699CC")
 _DASHED = ("motor-off", "static-inverse", "feedforward-pd", "pd-observer")
@@ -37,7 +38,7 @@ def plain(text: str) -> str:
     return (" " if text.startswith("_") else "") + text.replace("$", r"\$")
 
 
-def line_of(name: str) -> dict[str, object]:
+def line_of(name: str) -> dict[str, Any]:
     """Keywords for a controller's line."""
     return {
         "color": colour_of(name),
@@ -58,17 +59,12 @@ def axes_or_new(ax: Axes | None) -> Axes:
     return ax
 
 
-def series_of(run: Run, signal: str) -> tuple[Array, Array | None, str]:
-    """A signal in the units of a report: its values, its target's if it has one, and an axis label."""
-    log, mass, unit = run.log, run.mass or 1.0, "Nm" if run.mass is None else "Nm/kg"
-    torque, target = log["ankle_torque"] / mass, log["target_torque"] / mass
-    choices: dict[str, tuple[Array, Array | None, str]] = {
-        "ankle_torque": (torque, target, f"ankle torque, {unit}"),
-        "torque_error": (torque - target, None, f"torque error, {unit}"),
-        "ankle_angle": (np.degrees(log["ankle_angle"]), np.degrees(log["target_angle"]), "ankle angle, degrees"),
-        "motor_current": (log["motor_current"], None, "motor current, A"),
-    }
-    return choose("signal", signal, choices)
+def draw_band(ax: Axes, name: str, curves: np.ndarray) -> None:
+    """The mean of curves over the gait cycle, shape (strides, 100), with a band of one standard deviation."""
+    mean, spread = curves.mean(axis=0), curves.std(axis=0)
+    ax.plot(mean, **line_of(name))
+    ax.fill_between(np.arange(len(mean)), mean - spread, mean + spread, color=colour_of(name), alpha=0.12, linewidth=0)
+    ax.set(xlabel="gait cycle, %", xlim=(0, 100))
 
 
 def save_figure(figure: Figure, path: PathLike) -> None:

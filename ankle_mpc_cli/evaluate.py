@@ -1,0 +1,71 @@
+"""`ankle-mpc evaluate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ankle_mpc_cli import options as o
+from ankle_mpc_cli.output import note, print_json, print_table, showing_progress
+from dynamics_models.files import figure_file
+
+
+def evaluate(
+    logs: Annotated[
+        list[Path] | None, Argument(help="Trials, or folders of them; by default 23 simulated ones.")
+    ] = None,
+    hold_out: o.HoldOut = None,
+    networks: Annotated[
+        list[str] | None, Option(help="To train, between commas; by default ffn, gru and da-gru.")
+    ] = None,
+    model: Annotated[list[str] | None, Option(metavar="NAME|FILE", help="A trained model to score instead.")] = None,
+    network: o.NetworkFile = None,
+    spec: o.SpecFile = None,
+    lead: Annotated[list[int] | None, Option(help="Samples ahead; by default 1 and 20.")] = None,
+    settings: o.SettingsFile = None,
+    epochs: Annotated[int | None, Option(help="The most to train for; by default 1000.")] = None,
+    signals: o.Signals = None,
+    mass: o.WearerMass = None,
+    device: o.DeviceFile = None,
+    accelerator: o.Accelerator = "cpu",
+    jobs: Annotated[int, Option(help="Networks trained at once; -1 is one a core, and 1 shows each epoch.")] = -1,
+    seed: o.Seed = 0,
+    figure: Annotated[Path, Option(help="Where Figures 4 and 5 go.")] = Path("evaluation.png"),
+    json: o.Json = False,
+) -> None:
+    """Run the paper's prediction study and print its Table 2. In full it takes hours on a small CPU.
+
+    Example: ankle-mpc evaluate logs --hold-out '*fast*' --networks ffn --epochs 20
+    """
+    import dynamics_models
+    from simulation import study_trials
+    from simulation.lineup import named_models
+
+    figure_file(figure)
+    own = {} if network is None else {network.stem: o.network_of(network, spec)}
+    with showing_progress() as progress:
+        result = dynamics_models.evaluate(
+            *o.held_out(
+                dynamics_models.read_trials(*logs) if logs else study_trials(seed=seed, progress=progress), hold_out
+            ),
+            networks=o.split(networks) or None,
+            models={**named_models(o.split(model)), **own},
+            leads=lead,
+            settings=o.settings_of(settings),
+            epochs=epochs,
+            signals=o.split(signals) or None,
+            mass=mass,
+            device=o.device_of(device),
+            accelerator=accelerator,
+            seed=seed,
+            jobs=jobs,
+            progress=progress,
+        )
+    if json:
+        print_json(result.to_dict())
+    else:
+        for part in dict.fromkeys(result.strides["part"]):
+            print_table(result.to_dataframe(part), f"Torque prediction over the {part}: mean ± SD over test strides")
+        print(f"The paper's figures come from its own recordings{'' if logs else '; these trials are simulated'}.")
+    result.save_figure(figure)
+    note(f"saved {figure}")

@@ -1,0 +1,112 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import optuna
+import pytest
+
+from ankle_mpc_cli import main
+from dynamics_models import Device, InputError, NetworkSize, Schedule, Trainer, Training, evaluate, hold_out, train
+from dynamics_models.study.dataset import Dataset, windows
+from dynamics_models.study.protocol import TABLE_1
+from simulation import collect, generate_walk, simulate, study_trials, tune
+from tests.conftest import QUICK
+
+SMALL = Training(6, size=NetworkSize(16, 2, 8), schedule=Schedule(8, 64, 1e-2))
+
+
+@pytest.fixture(scope="module")
+def trials():
+    return study_trials(3)
+
+
+def test_the_split_is_70_15_15_and_no_test_window_holds_a_training_sample(trials):
+    data = Dataset(trials)
+    assert np.diff(data.bounds).tolist() == [[630, 135, 135]] * 3
+    rows = np.arange(len(data.torque))[:, None]
+    touched = {part: set(windows(rows, data.targets(part, 20, 20), 20, 20).ravel()) | set(data.targets(part, 20, 20)) for part in ("training", "validation", "test")}
+    assert not touched["training"] & (touched["test"] | touched["validation"])
+    assert np.ptp(windows(np.repeat([0, 1, 2], 900)[:, None], data.targets("training", 20, 20), 20, 20), axis=1).max() == 0
+
+
+def test_whole_trials_can_be_held_out(trials, logs):
+    rest, held = hold_out(trials, "-02")
+    assert np.diff(Dataset(rest, held).bounds).tolist() == [[765, 135, 0], [765, 135, 0], [0, 0, 900]]
+    samples = Trainer(logs[:2], held_out=logs[2:3]).samples
+    assert samples.training.max() < len(logs[0]) + len(logs[1]) < samples.validation.min()
+    with pytest.raises(InputError, match="no trial"):
+        hold_out(trials, "absent")
+
+
+def test_table_2(trials, tmp_path):
+    spiked = [trial.with_signals(hip_angle=np.where(trial["time"] > 29.8, 2.0, trial["hip_angle"])) for trial in trials]
+    result = evaluate(spiked, settings=SMALL, jobs=1)
+    rmse = result.summary().xs("cycle", level="part")["rmse"]
+    for name in ("ffn", "gru", "da-gru"):
+        assert rmse[name, 1, "zero-phase"] < 0.6 * rmse["equation-1", 1, "zero-phase"]
+        assert rmse[name, 20, "zero-phase"] < 0.4 * rmse["persistence", 20, "zero-phase"]
+    assert rmse["gru", 1, "causal"] != rmse["gru", 1, "zero-phase"]
+    assert result.networks["gru", 1].spec.scales[1] < 1.2  # the spike in the test part has not set the hip's scale
+    result.save_figure(tmp_path / "study.png")
+    assert "26.6" in repr(result) and set(result.strides["part"]) == {"cycle", "stance", "swing"}
+
+
+def test_equation_1_is_exact_where_it_is_true_and_persistence_by_hand(trials):
+    def obeying(trial):
+        angle, current = 0.2 * np.sin(trial["time"]), np.cos(trial["time"])
+        torque = np.array([Device().torque_per_amp(q) for q in angle]) * current - 300 * angle - 900 * angle**3
+        return trial.with_signals(ankle_angle=angle, motor_current=current, ankle_torque=np.roll(torque, 4))
+
+    rmse = evaluate([obeying(trials[0])], networks=[], leads=[1], mass=85).summary().xs("cycle", level="part")["rmse"]
+    assert rmse["equation-1"].item() < 1e-3
+    ramp = trials[0].with_signals(ankle_torque=-85 * 0.03 * trials[0]["time"])
+    row = evaluate([ramp], networks=[], leads=[20], mass=85).summary().loc["persistence", 20, "zero-phase", "cycle"]
+    assert (row["rmse"], row["percent_rmse"], row["pcc"]) == pytest.approx((0.02, 100 * 0.02 / 0.9, 1), rel=0.01)
+
+
+def test_table_1_has_the_papers_values():
+    gru = TABLE_1["gru", 20]
+    assert (gru.window, gru.size.layers, gru.size.hidden, gru.schedule.batch, gru.schedule.patience) == (18, 2, 64, 16, 10)
+
+
+def test_a_refused_model_can_be_evaluated(trials, tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    model = train(trials, "ffn", settings=QUICK)
+    assert model.info.authority.refusal
+    model.save("calm.model")
+    trials[0].save("trial.csv")
+    assert main(["evaluate", "trial.csv", "--model", "calm.model", "--json"]) == 0
+    rows = {row["model"]: row for row in json.loads(capsys.readouterr().out)["results"] if row["part"] == "cycle"}
+    assert rows["calm"]["rmse"] < 0.6 * rows["persistence"]["rmse"]
+
+
+def test_a_search_resumes_and_refuses_other_data(trials, tmp_path):
+    options = {"storage": f"sqlite:///{tmp_path}/search.db", "epochs": 4, "largest": 16}
+    first = tune(trials[:1], "ffn", candidates=2, **options)
+    study = optuna.load_study(study_name=None, storage=options["storage"])
+    study.ask()  # as a killed worker leaves it: started, and never finished
+    second = tune(trials[:1], "ffn", candidates=9, **options)
+    assert (first.completed, second.completed + second.pruned) == (2, 9) and second.pruned and second.score <= first.score
+    assert study.trials[3].params != study.trials[0].params
+    with pytest.raises(InputError, match="other trials"):
+        tune(trials[1:2], "ffn", **options)
+
+
+def test_a_closed_loop_search_with_two_workers(logs, walk, tmp_path):
+    storage = f"sqlite:///{tmp_path}/search.db"
+    result = tune(logs[:1], "ffn", objective="closed-loop", candidates=2, storage=storage, walk=walk, epochs=1, largest=16, workers=2)
+    assert result.completed >= 1 and result.score < 0.1
+
+
+def test_fine_tuning_starts_from_the_earlier_weights(shipped):
+    walk = generate_walk(30, 0.7, person=77)
+    settings = replace(QUICK, schedule=Schedule(3))
+    tuned, fresh = (train(collect(walk, trials=1), start, settings=settings) for start in (shipped("gru"), "gru"))
+    assert not tuned.info.simulation_only and tuned.graph != shipped("gru").graph
+    test = generate_walk(15, 0.7, person=77, seed=1)
+    assert simulate(tuned, test).scores.torque_rmse < simulate(fresh, test).scores.torque_rmse
+
+
+def test_a_missing_gpu_is_named(trainer):
+    with pytest.raises(InputError, match="unknown accelerator"):
+        trainer.fit("ffn", settings=replace(QUICK, accelerator="tpu"))
