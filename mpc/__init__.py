@@ -1,9 +1,18 @@
 """Model predictive and conventional control of a powered ankle's torque."""
 
 from dynamics_models import Adaptation, Preview
+from mpc.assistance import Assisted
 from mpc.command import Command, Status, Steppable
 from mpc.controller import Controller
-from mpc.conventional import FeedforwardPD, Gains, MotorOff, ObserverGains, PDObserver, StaticInverse
+from mpc.conventional import (
+    FeedforwardPD,
+    Gains,
+    ImpedanceController,
+    MotorOff,
+    ObserverGains,
+    PDObserver,
+    StaticInverse,
+)
 from mpc.excitation import Excited
 from mpc.limits import Limits
 from mpc.observation import Observation
@@ -19,12 +28,14 @@ __all__ = [
     "OPTIMIZERS",
     "SQP",
     "Adaptation",
+    "Assisted",
     "Command",
     "Controller",
     "Excited",
     "FeedforwardPD",
     "Gains",
     "GaitReference",
+    "ImpedanceController",
     "ImpedanceReference",
     "Limits",
     "MotorOff",

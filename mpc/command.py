@@ -17,6 +17,9 @@ class Status(StrEnum):
     OFF = "off"  # a ramp to zero
 
 
+STATUS_CODES = {status: code for code, status in enumerate(Status)}  # as logs hold them
+
+
 @dataclass(slots=True)
 class Command:
     """A controller's answer to one observation.
@@ -29,6 +32,7 @@ class Command:
         plan: The currents planned over the horizon, A; None without MPC.
         forecast: The torques (Nm) expected under that plan, followed by the angles (rad); None without MPC.
         solve_time: How long this call took on the controller's clock, s.
+        target_angle: rad, what the reference asks for at the next tick if the foot is unloaded.
     """
 
     current: float
@@ -38,6 +42,7 @@ class Command:
     plan: Array | None = None
     forecast: Array | None = None
     solve_time: float = 0.0
+    target_angle: float = 0.0
 
     @property
     def forecast_torque(self) -> Array | None:

@@ -95,7 +95,9 @@ class _Planner(Rung):
     def _warm_up(self) -> None:
         """Pay for first calls now. A model that fails on this blank history may still work on real ones."""
         limiter = self._controller._limiter
-        self._problem.update(self._controller.preview, limiter.limits, 0.0, limiter.low, limiter.high, limiter.rate)
+        self._problem.update(
+            self._controller.preview, limiter.limits, 0.0, limiter.low, limiter.high, limiter.rate, 1.0
+        )
         try:
             forecast = self._forecast()
             forecast.linearize(self._solve(forecast, lambda: True)[0])
@@ -109,7 +111,7 @@ class _Planner(Rung):
 
     def act(self, preview: Preview, applied: float, continuing: bool) -> float:
         controller, problem = self._controller, self._problem
-        limiter, ladder, late = controller._limiter, controller._ladder, controller._late
+        limiter, ladder = controller._limiter, controller._ladder
         started = controller._started if self._first else controller.clock()
         self._stop_at = started + _SEARCH_SHARE * controller.deadline
         if not continuing:
@@ -117,10 +119,11 @@ class _Planner(Rung):
             if ladder.serving is None:
                 problem.previous = None
         rate = limiter.rate if limiter.rate < ladder.slew else ladder.slew
-        problem.update(preview, limiter.limits, limiter.current, limiter.low, limiter.high, rate)
+        problem.update(
+            preview, limiter.limits, limiter.current, limiter.low, limiter.high, rate, controller._ringing.gain
+        )
         forecast = self._forecast()
-        planned = controller._sent.before(forecast, late, problem.horizon) if late else forecast
-        plan, outputs = self._solve(planned, self._time_is_up)
+        plan, outputs = self._solve(controller._as_commanded(forecast), self._time_is_up)
         current = plan.item(0)
         if not (math.isfinite(current) and outputs.dot(outputs) < 1e9):
             raise Failure("the plan or its forecast is not finite, or is absurd")

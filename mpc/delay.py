@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from dynamics_models import Forecast
+from dynamics_models.models.forecast import MappedForecast
 from dynamics_models.signals import Array
 
 
@@ -20,30 +21,13 @@ class DelayLine:
         whole, part = int(ticks), ticks % 1
         return (1 - part) * self.values[-1 - whole] + part * self.values[-2 - whole]
 
-    def before(self, forecast: Forecast, ticks: float, horizon: int) -> "DelayedForecast":
+    def before(self, forecast: Forecast, ticks: float, horizon: int) -> Forecast:
         """The forecast as a function of commands that act `ticks` late, given that these were the last ones."""
         sent, shares = len(self.values), _shares(len(self.values), ticks, horizon)
-        return DelayedForecast(forecast, shares[sent:], np.array(self.values) @ shares[:sent])
+        return MappedForecast(forecast, shares[sent:], np.array(self.values) @ shares[:sent])
 
 
 @lru_cache(maxsize=64)
 def _shares(sent: int, ticks: float, horizon: int) -> Array:
     """Row r is a command, from the oldest sent to the plan's last; column j is its share of tick j's current."""
     return np.maximum(1 - np.abs(np.arange(-sent, horizon)[:, None] + ticks - np.arange(horizon)), 0)
-
-
-class DelayedForecast(Forecast):
-    """A forecast whose currents are `commands @ shares + pending`."""
-
-    def __init__(self, base: Forecast, shares: Array, pending: Array) -> None:
-        self.affine, self._base, self._shares, self._pending = base.affine, base, shares, pending
-
-    def rollout(self, currents: Array) -> Array:
-        return self._base.rollout(currents @ self._shares + self._pending)
-
-    def jacobian(self, currents: Array) -> Array:
-        return self.linearize(currents)[:-1].T
-
-    def linearize(self, currents: Array) -> Array:
-        matrix = self._base.linearize(currents @ self._shares + self._pending)
-        return np.vstack([self._shares @ matrix[:-1], self._pending @ matrix[:-1] + matrix[-1]])

@@ -6,13 +6,11 @@ import numpy as np
 
 from dynamics_models import Device
 from dynamics_models.errors import require_non_negative, require_positive
-from dynamics_models.signals import DEFAULT_RATE
 from mpc.command import Command, Status, Steppable
-from mpc.guarded import GuardedController
 from mpc.limits import Limits
 from mpc.observation import Observation
-from mpc.safety.limiter import Limiter
-from mpc.safety.pacer import Pacer, as_number
+from mpc.safety.pacer import as_number
+from mpc.wrapper import Wrapper
 
 DEFAULT_SHARE = 0.18  # of the largest current allowed: 2.5 A of 14
 _CORRELATION = 0.04  # s
@@ -20,14 +18,12 @@ _BOUND = 2.0  # standard deviations
 _MARGIN = 0.08  # rad inside the soft limits over which a push toward them fades
 
 
-class Excited:
+class Excited(Wrapper):
     """Adds bounded, ramped noise to a controller's current, only while its status is "ok".
 
     Args:
         amplitude: Standard deviation, A; by default 18% of the largest current allowed. Never more than twice it is added.
         ramp: Seconds over which it grows, at the start and after any fault.
-        device: The prosthesis; by default the controller's.
-        limits: For the sum; by default the controller's, as they change.
     """
 
     def __init__(
@@ -40,33 +36,20 @@ class Excited:
         device: Device | None = None,
         limits: Limits | None = None,
     ) -> None:
-        self.controller = controller
-        self._guarded = guarded = controller if isinstance(controller, GuardedController) else None
-        self.device = device or (guarded.device if guarded else Device())
-        self._own_limits = limits
-        self.period = guarded.period if guarded else 1 / DEFAULT_RATE
-        self._limiter = Limiter(limits or (guarded.limits if guarded else Limits()), self.device, self.period)
+        super().__init__(controller, device, limits)
         self.amplitude = DEFAULT_SHARE * max(self._limiter.high, -self._limiter.low) if amplitude is None else amplitude
         require_non_negative(amplitude=self.amplitude)
         require_positive(ramp=ramp)
-        self._ramp, self._rng, self._pacer = ramp, np.random.default_rng(seed), Pacer(self.period)
+        self._ramp, self._rng = ramp, np.random.default_rng(seed)
         self._angles = self._limiter.limits.angles(self.device)
         self._noise = self._level = self._added = 0.0
 
-    def step(self, observation: Observation) -> Command:
-        """Answer one observation."""
-        limiter, pacer, guarded = self._limiter, self._pacer, self._guarded
-        if guarded is None:
-            command = self.controller.step(observation)
-        else:
-            command = guarded.step(observation, applied_current=limiter.current)
-            if self._own_limits is None and guarded.limits is not limiter.limits:
-                limiter.set_limits(guarded.limits)
-        if pacer.advance(observation.time):
-            self._added = self._draw(command.status == Status.OK, as_number(observation.ankle_angle), pacer.elapsed)
-        limiter.heat(limiter.current, pacer.interval)
-        command.current = limiter.limit(as_number(command.current) + self._added, pacer.interval)
-        return command
+    def _changed(self, command: Command, observation: Observation, due: bool) -> float:
+        if due:
+            self._added = self._draw(
+                command.status == Status.OK, as_number(observation.ankle_angle), self._pacer.elapsed
+            )
+        return command.current + self._added
 
     def _draw(self, ok: bool, angle: float, elapsed: float) -> float:
         self._level = min(max(self._level + elapsed * (1 / self._ramp if ok else -20.0), 0.0), 1.0)

@@ -5,12 +5,13 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 
-from dynamics_models import Adaptation, Model, Preview
+from dynamics_models import Adaptation, Forecast, Model, Preview
 from dynamics_models.device.response import LONGEST_DELAY
 from dynamics_models.errors import require_between, require_type
-from dynamics_models.gait.preview import ANGLE
+from dynamics_models.gait.preview import ANGLE, LOAD
 from mpc.command import Command
 from mpc.delay import DelayLine
+from mpc.drift import Drift
 from mpc.limits import Limits
 from mpc.observation import Observation
 from mpc.references.reference import Reference
@@ -18,7 +19,7 @@ from mpc.safety.ladder import Ladder, Rung
 from mpc.safety.limiter import Limiter
 from mpc.safety.pacer import Pacer, as_number
 from mpc.safety.sensors import SensorGuard
-from mpc.safety.watchdogs import ResponseWatchdog
+from mpc.safety.watchdogs import ResponseWatchdog, RingingWatchdog
 
 _REVERSED = (
     "the ankle accelerates against the current: the sign of the current, or of both ankle sensors, may be flipped"
@@ -34,6 +35,8 @@ class GuardedController(ABC):
         history: This run's memory.
         clock: Returns seconds; deadlines and solve times are measured on it.
     """
+
+    observes = True  # whether the law acts on estimated torque, and so shares the observer's error
 
     def __init__(
         self,
@@ -83,13 +86,31 @@ class GuardedController(ABC):
         self._sent, self._flowed = DelayLine(longest), DelayLine(longest)
         self._late = 0.0
         self._preview = Preview.of(self.history.span, 0.0)
-        self._limiter.current = self._wanted = self._target = self._commanded = self._reported = 0.0
+        self._limiter.current = self._wanted = self._target = self._target_angle = self._commanded = self._reported = (
+            0.0
+        )
         self._reporting, self._reversals, self._started = False, 0, 0.0
+        self._past_targets, self._estimates = (0.0, 0.0), self.history["estimated_torque"]
+        self.forget()
         self._ladder = Ladder(self._rungs(), self.device)
+
+    def forget(self) -> None:
+        """Drop what earlier strides taught, as after a change of shoe or ground. It is safe at any tick."""
+        self.history.forget()
+        self._ringing, self._drift = RingingWatchdog(self.device, self.period), None
+        adaptation = self._adaptation or Adaptation()
+        if self.observes and adaptation.rate and "ankle_torque" not in self._observed:
+            self._drift = Drift(self.device, self.history, adaptation, self._mass, self.period)
 
     def stop(self, reason: str = "stopped by the caller") -> None:
         """Ramp to zero over the coming calls of `step`, and stay there until `reset`."""
         self._ladder.switch_off(math.inf, reason)
+
+    def _as_commanded(self, forecast: Forecast) -> Forecast:
+        """A model's forecast as a function of the commands, through any drift and delay."""
+        if self._drift is not None and self._drift.active:
+            forecast = self._drift.before(forecast)
+        return self._sent.before(forecast, self._late, self.horizon) if self._late else forecast
 
     @property
     def limits(self) -> Limits:
@@ -109,6 +130,11 @@ class GuardedController(ABC):
     def delay(self) -> float:
         """The delay being compensated, s: as stated or fitted, and as detected."""
         return self._late * self.period
+
+    @property
+    def gain(self) -> float:
+        """The factor, from 0.1 to 1, by which torque feedback has been turned down because it rang."""
+        return self._ringing.gain
 
     @property
     def preview(self) -> Preview:
@@ -147,6 +173,7 @@ class GuardedController(ABC):
             None if rung is None else rung.plan,
             None if rung is None else rung.outputs,
             self.clock() - started,
+            self._target_angle,
         )
 
     def _tick(self, observation: Observation) -> None:
@@ -177,11 +204,14 @@ class GuardedController(ABC):
         self._late = self._stated_delay + (unstated := response.delay or self._fitted_delay)
         if unstated:
             applied = self._flowed.late(unstated)
+        real, drift = applied, self._drift
+        if drift is not None and drift.active:
+            applied = drift.shown(real)
 
         try:
             preview = self._previewer(clean, elapsed)
-            angle = clean.ankle_angle
-            target = preview.target(preview.table.item(1, ANGLE) if angle is None else angle, velocity or 0.0)
+            self._target_angle, angle = preview.table.item(1, ANGLE), clean.ankle_angle
+            target = preview.target(self._target_angle if angle is None else angle, velocity or 0.0)
             if not math.isfinite(target):
                 raise ValueError("its target is not finite")
             history.push(sensors.values[: self._inputs], applied, preview, elapsed, ladder.serving is not None)
@@ -189,7 +219,13 @@ class GuardedController(ABC):
             ladder.suspend(now, f"the reference failed with {type(error).__name__}: {error}")
             history.restart()
             preview, target = self._preview, 0.0
+        self._past_targets = self._past_targets[1], self._target
         self._preview, self._target = preview, target
+        if ladder.serving is not None:
+            if drift is not None:
+                drift.update(preview, clean.ankle_torque, history.outlook.item(0, LOAD), real, applied)
+            # The estimate is the mean over a tick, so it is held against the targets at both its ends.
+            self._ringing.update(self._estimates.item(-1) - (self._past_targets[0] + self._past_targets[1]) / 2)
         self._wanted = ladder.serve(preview, now, elapsed, self._limiter.current, applied, velocity)
 
     def _believed_current(self, reported: float) -> float:

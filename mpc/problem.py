@@ -17,6 +17,8 @@ from dynamics_models.signals import Array
 from mpc.limits import Limits
 from mpc.safety.ladder import Failure
 
+_STEADYING = 0.7  # share of the swing's hold on the angle that takes over in stance as the torque's gain falls
+
 
 @dataclass(frozen=True)
 class Weights:
@@ -98,7 +100,7 @@ class TrackingProblem:
         self.soft_low, self.soft_high = np.zeros((2, 2 * n - 1))
         self._set_soft_bounds(limits)
 
-        self._now, self._last_plan, self._guess = np.zeros(7), np.zeros(n), np.zeros(n)
+        self._now, self._last_plan, self._guess = np.zeros(8), np.zeros(n), np.zeros(n)
         self._shift = in_place(_shift_function(n), [self._last_plan, self.lower, self.upper], [self._guess])
         self._stage = in_place(
             _stage_function(device, period, weights, history.channels, n, history.span),
@@ -115,7 +117,9 @@ class TrackingProblem:
             bounds[:n] = angle * math.sqrt(self._weights.angle_limit)
             bounds[n:] = sign * speed * math.sqrt(self._weights.speed_limit)
 
-    def update(self, preview: Preview, limits: Limits, last: float, low: float, high: float, rate: float) -> None:
+    def update(
+        self, preview: Preview, limits: Limits, last: float, low: float, high: float, rate: float, gain: float
+    ) -> None:
         """Pose this tick's problem, after the history has taken the tick in.
 
         Args:
@@ -123,11 +127,12 @@ class TrackingProblem:
             low: The lowest current allowed now, A.
             high: The highest.
             rate: The fastest change allowed now, A/s.
+            gain: A factor on the torque error.
         """
         if limits is not self._limits:
             self._set_soft_bounds(limits)
         stiffness, damping, self.step, self.mix = preview.stiffness, preview.damping, rate * self._period, None
-        self._now[:] = last, low, high, self.step, stiffness, damping, preview.priority
+        self._now[:] = last, low, high, self.step, stiffness, damping, preview.priority, gain
         self._stage()
         self._effort_gram[0, -1] = self._effort_gram[-1, 0] = -self._weights.current_change * last
         if stiffness or damping:
@@ -230,14 +235,16 @@ def _stage_function(
 ) -> ca.Function:
     """Each tick's weights, targets and bounds."""
     row, outlook = ca.SX.sym("row", len(channels)), ca.SX.sym("outlook", 3, span + 1)
-    table, now = ca.SX.sym("table", 4, span + 1), ca.SX.sym("now", 7)
-    last, low, high, step, stiffness, damping, priority = ca.vertsplit(now)
+    table, now = ca.SX.sym("table", 4, span + 1), ca.SX.sym("now", 8)
+    last, low, high, step, stiffness, damping, priority, gain = ca.vertsplit(now)
     angle, velocity = (row[channels.index(name)] for name in ("ankle_angle", "velocity"))
     coming = slice(1, horizon + 1)
 
-    swing = ca.fmax(1 - outlook[LOAD, coming].T / weights.swing_load, 0)
+    swing = ca.fmax(1 - outlook[LOAD, coming].T / weights.swing_load, _STEADYING * (1 - gain))
     fading = ca.DM(weights.fading(horizon, period))
-    scales = ca.vertcat(fading * priority * math.sqrt(weights.torque), fading * swing * math.sqrt(weights.swing_angle))
+    scales = ca.vertcat(
+        fading * priority * gain * math.sqrt(weights.torque), fading * swing * math.sqrt(weights.swing_angle)
+    )
     torques = table[TORQUE, coming].T + stiffness * table[ANGLE, coming].T
     torques[0] += damping * angle / period
     targets = ca.vertcat(torques, table[ANGLE, coming].T)

@@ -1,33 +1,45 @@
 """Walks, plants, closed-loop runs and their scores."""
 
+from simulation.bandwidth import FrequencyResponse, frequency_response
 from simulation.closed_loop import run_closed_loop
-from simulation.collection import collect
+from simulation.collection import collect, collect_on_bench
 from simulation.comparing import compare, simulate
 from simulation.comparison import Comparison
 from simulation.gains import tune_gains
 from simulation.lineup import Lineup
-from simulation.plants import Plant, ReferencePlant, SensorModel
+from simulation.plants import BenchPlant, MultibodyPlant, Plant, ReferencePlant, SensorModel
 from simulation.run import Run
+from simulation.scenarios import SCENARIOS, Scenario
 from simulation.scores import Scores
 from simulation.study_trials import study_trials
+from simulation.suite import Suite, compare_suite
 from simulation.timing import Timing, bench
 from simulation.tuning import Tuning, tune
 from simulation.walks import Walk, generate_walk, vary
 
 __all__ = [
+    "SCENARIOS",
+    "BenchPlant",
     "Comparison",
+    "FrequencyResponse",
     "Lineup",
+    "MultibodyPlant",
     "Plant",
     "ReferencePlant",
     "Run",
+    "Scenario",
     "Scores",
     "SensorModel",
+    "Suite",
     "Timing",
     "Tuning",
     "Walk",
     "bench",
     "collect",
+    "collect_on_bench",
     "compare",
+    "compare_suite",
+    "frequency_response",
     "generate_walk",
     "run_closed_loop",
     "simulate",

@@ -1,8 +1,7 @@
 """Running a controller against a plant."""
 
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 import numpy as np
 
@@ -10,9 +9,10 @@ from dynamics_models import InputError, Trial
 from dynamics_models.gait.preview import ANGLE
 from dynamics_models.signals import SENSORS
 from mpc import Observation, Reference, Status, Steppable
-from mpc.guarded import GuardedController
+from mpc.command import STATUS_CODES
+from mpc.wrapper import clock_stopped
 from simulation.plants import Plant
-from simulation.run import STATUS_CODES, Run
+from simulation.run import Run
 
 Fault = Callable[[Observation], Observation]
 
@@ -40,7 +40,7 @@ def run_closed_loop(
     previewer = reference.start(period, 2)
     rows, preview = np.empty((plant.ticks, len(_COLUMNS))), None
     reasons: dict[str, int] = {}
-    with _clock_stopped(None if real_clock else controller):
+    with clock_stopped(None if real_clock else controller):
         for tick in range(plant.ticks):
             seen = plant.observe()
             target, target_angle = plant.torque, plant.angle
@@ -88,17 +88,3 @@ _COLUMNS = (
     "status",
     "step_time",
 )
-
-
-@contextmanager
-def _clock_stopped(controller: object) -> Iterator[None]:
-    while hasattr(controller, "controller"):  # a wrapper, such as Excited
-        controller = controller.controller
-    if not isinstance(controller, GuardedController):
-        yield
-        return
-    clock, controller.clock = controller.clock, float
-    try:
-        yield
-    finally:
-        controller.clock = clock

@@ -4,16 +4,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+import dynamics_models
 from dynamics_models import Device, Trial
 from dynamics_models.files import PathLike
-from mpc import Reference, Status
+from mpc import Reference
 from simulation.scores import Scores, score
 from simulation.tables import score_table
 
 if TYPE_CHECKING:
     import pandas as pd
-
-STATUS_CODES = {status: code for code, status in enumerate(Status)}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,6 +32,13 @@ class Run:
     device: Device = field(default_factory=Device)
     reference: Reference | None = None
     reasons: dict[str, int] = field(default_factory=dict)
+
+    @classmethod
+    def from_csv(cls, path: PathLike, mass: float | None, device: Device | None = None) -> "Run":
+        """A saved or recorded log, to score and plot. Of a log with gaps, the longest piece."""
+        log = max(dynamics_models.read_trials(path), key=len)
+        log.require("ankle_torque", "target_torque", "motor_current", "status")
+        return cls(log, mass, device or Device())
 
     @cached_property
     def scores(self) -> Scores:

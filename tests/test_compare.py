@@ -75,7 +75,7 @@ def test_tuning_improves_poor_gains(shipped, walk, reference):
 
 def test_a_lineup_is_trained_on_the_given_walk(walk, shipped):
     lineup = Lineup.trained(walk.between(0, 6), ["ffn", shipped("gru")], settings=QUICK, seconds=60, jobs=1)
-    assert not lineup.models["ffn"].info.simulation_only and lineup.models["gru"] is shipped("gru")
+    assert not lineup.models["ffn"].physics.simulation_only and lineup.models["gru"] is shipped("gru")
     result = compare(walk, models=lineup)
     assert result["ffn"].scores.torque_rmse < result["feedforward-pd"].scores.torque_rmse
 

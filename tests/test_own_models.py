@@ -94,7 +94,9 @@ def test_bad_networks_are_named(tmp_path):
 
 def paper_form(excitation, protocol):
     trials = study_trials(6, excitation=excitation)
-    return trials, evaluate(trials, networks=["ffn"], leads=[1], settings=SMALL, protocol=protocol, jobs=1).networks["ffn", 1]
+    return trials, evaluate(trials, networks=["ffn"], leads=[1], settings=SMALL, protocol=protocol, jobs=1).networks[
+        "ffn", 1
+    ]
 
 
 @pytest.fixture(scope="module")
@@ -149,7 +151,13 @@ class Mine(Model):
 
 @pytest.mark.parametrize(
     ("flaw", "promise"),
-    [("acausal", "later current"), ("backward", "dorsiflexing"), ("nan", "finite"), ("stateful", "no state"), ("short", "shape")],
+    [
+        ("acausal", "later current"),
+        ("backward", "dorsiflexing"),
+        ("nan", "finite"),
+        ("stateful", "no state"),
+        ("short", "shape"),
+    ],
 )
 def test_the_contract_check_finds_flaws(shipped, flaw, promise):
     check_model(Mine(shipped("analytical").physics))

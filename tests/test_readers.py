@@ -39,7 +39,9 @@ def mapped(text):
 
 def assert_clean(trial):
     assert trial.rate == 100
-    assert trial["ankle_angle"] == pytest.approx(ANGLE, abs=1e-6) and trial["ankle_torque"] == pytest.approx(TORQUE, abs=1e-4)
+    assert trial["ankle_angle"] == pytest.approx(ANGLE, abs=1e-6) and trial["ankle_torque"] == pytest.approx(
+        TORQUE, abs=1e-4
+    )
 
 
 RESAVED = {
@@ -61,7 +63,8 @@ RESAVED = {
     "units in brackets": "Time [ms],Ankle Angle (deg),Ankle Torque (N·m)\n" + DEGREES,
     "units as suffixes": "time_ms,ankle_angle_deg,ankle_torque_Nm\n" + DEGREES,
     "row of units": "Time,AnkleAngle,AnkleTorque\nms,°,Nm\n" + DEGREES,
-    "opensim": "Coordinates\nnRows=200\ninDegrees=yes\nendheader\n" + FRAME.assign(ankle_angle=np.degrees(ANGLE)).to_csv(index=False, sep="\t"),
+    "opensim": "Coordinates\nnRows=200\ninDegrees=yes\nendheader\n"
+    + FRAME.assign(ankle_angle=np.degrees(ANGLE)).to_csv(index=False, sep="\t"),
 }
 
 
@@ -83,7 +86,10 @@ def test_ordinary_resavings_read_alike(kind):
         (CLEAN.replace("\n1.5,", "\n1.5,oops"), "data row 151"),
         (CLEAN + BODY, "time runs backward"),
         (CLEAN + "2.0,0,0,0,0\n", "Expected 3 fields"),
-        (FRAME[:120].to_csv(index=False) + FRAME[120:].drop(columns="ankle_angle").to_csv(index=False, header=False), "fewer cells"),
+        (
+            FRAME[:120].to_csv(index=False) + FRAME[120:].drop(columns="ankle_angle").to_csv(index=False, header=False),
+            "fewer cells",
+        ),
     ],
     ids=lambda value: value[:18],
 )
@@ -174,7 +180,9 @@ def test_a_vicon_export_with_two_blocks():
 def test_an_opensourceleg_log_with_a_failed_read():
     rows = [f"{1.8e9 + t},{'ERROR' if k == 50 else angle},{1000 * t}" for k, (t, angle) in enumerate(zip(TIME, ANGLE))]
     text = '[columns]\ntime = "Time"\nankle_angle = "ankle.output_position"\nmotor_current = { column = "ankle.motor_current", unit = "mA" }'
-    (trial,) = import_trial(write("\n".join(["Time,ankle.output_position,ankle.motor_current", *rows])), map=mapped(text))
+    (trial,) = import_trial(
+        write("\n".join(["Time,ankle.output_position,ankle.motor_current", *rows])), map=mapped(text)
+    )
     assert trial["ankle_angle"] == pytest.approx(ANGLE, abs=1e-3) and trial["motor_current"] == pytest.approx(TIME)
     assert trial.start == 0
 
@@ -186,8 +194,14 @@ def test_a_measured_current_tells_of_the_command_before_it():
 
 def test_torque_from_a_load_cell_or_a_spring():
     frame = FRAME.drop(columns="ankle_torque").assign(m=TORQUE - 0.2 * 30, f=30.0, rotor=(ANGLE + TORQUE / 500) * 40)
-    assert_clean(*import_trial(frame, map=mapped('[columns]\ncell_moment = "m"\ncell_shear = "f"\n[load_cell]\nheight = 0.2')))
-    assert_clean(*import_trial(frame, map=mapped('[columns]\nmotor_angle = "rotor"\n[series_spring]\nstiffness = 500\nratio = 40')))
+    assert_clean(
+        *import_trial(frame, map=mapped('[columns]\ncell_moment = "m"\ncell_shear = "f"\n[load_cell]\nheight = 0.2'))
+    )
+    assert_clean(
+        *import_trial(
+            frame, map=mapped('[columns]\nmotor_angle = "rotor"\n[series_spring]\nstiffness = 500\nratio = 40')
+        )
+    )
 
 
 def test_a_label_made_from_the_current_is_refused(logs):
@@ -198,7 +212,9 @@ def test_a_label_made_from_the_current_is_refused(logs):
 def test_short_gaps_are_filled_and_long_ones_split_for_good(capsys):
     frame = FRAME.copy()
     frame.loc[[20, 21, *range(100, 108)], "ankle_angle"] = np.nan
-    assert main(["import", write(frame.to_csv(index=False)), "--map", mapped("max_gap = 0.05"), "--out", "out.csv"]) == 0
+    assert (
+        main(["import", write(frame.to_csv(index=False)), "--map", mapped("max_gap = 0.05"), "--out", "out.csv"]) == 0
+    )
     first, second = read_trials("out.csv")
     assert (len(first), second.start, len(second)) == (100, pytest.approx(1.08), 92) and Path("out.png").is_file()
     assert first["ankle_angle"] == pytest.approx(ANGLE[:100], abs=1e-3)
@@ -209,7 +225,10 @@ def test_short_gaps_are_filled_and_long_ones_split_for_good(capsys):
 def two_clocks(walk, drift=0.0):
     record = walk.record.to_dataframe()
     own = np.arange(0, walk.duration - 12, 1 / 250)
-    device = {name: np.interp(7.013 + own * (1 + drift), record["time"], record[name]) for name in ("ankle_angle", "grf_prosthesis")}
+    device = {
+        name: np.interp(7.013 + own * (1 + drift), record["time"], record[name])
+        for name in ("ankle_angle", "grf_prosthesis")
+    }
     device["grf_prosthesis"] = 0.9 * device["grf_prosthesis"] + np.random.default_rng(0).normal(0, 5, len(own))
     return record.drop(columns="ankle_angle"), pd.DataFrame({"time": 500 + own, **device})
 
@@ -219,7 +238,9 @@ def test_clocks_are_aligned_on_a_shared_signal(seconds, drift):
     walk = generate_walk(seconds)
     (trial,) = import_trial(*two_clocks(walk, drift), map=mapped('align = "grf_prosthesis"'))
     assert (trial.start, trial.duration) == pytest.approx((7.013, (seconds - 12) * (1 + drift)), abs=0.02)
-    assert trial["ankle_angle"] == pytest.approx(np.interp(trial["time"], walk.record["time"], walk.record["ankle_angle"]), abs=0.006)
+    assert trial["ankle_angle"] == pytest.approx(
+        np.interp(trial["time"], walk.record["time"], walk.record["ankle_angle"]), abs=0.006
+    )
 
 
 def test_periodic_motion_is_ambiguous_and_unaligned_clocks_are_noticed():
@@ -233,10 +254,14 @@ def test_periodic_motion_is_ambiguous_and_unaligned_clocks_are_noticed():
 def test_a_reference_from_a_profile_over_phase(reference):
     stride = reference.stride
     profile = pd.DataFrame({"Gait cycle (%)": np.arange(100), "Ankle torque (Nm/kg)": stride.torque[::2]})
-    assert GaitReference.from_csv(write(profile.to_csv(index=False)), mass=70).stride.torque == pytest.approx(stride.torque, abs=0.04)
+    assert GaitReference.from_csv(write(profile.to_csv(index=False)), mass=70).stride.torque == pytest.approx(
+        stride.torque, abs=0.04
+    )
 
 
-@pytest.mark.parametrize(("files", "map_name", "answer"), [("moore-csv", "moore", "moore_pre"), ("wang-opensim", "opensim", "wang_slow")])
+@pytest.mark.parametrize(
+    ("files", "map_name", "answer"), [("moore-csv", "moore", "moore_pre"), ("wang-opensim", "opensim", "wang_slow")]
+)
 def test_lab_files_give_the_known_walks(shared, files, map_name, answer):
     (trial,) = import_trial(*(shared / "lab-files" / files).iterdir(), map=MAPS / f"{map_name}.toml")
     known = pd.read_csv(shared / "gait" / f"{answer}.csv")
@@ -259,5 +284,7 @@ def test_a_real_c3d_file_reads_as_ezc3d_reads_it(shared):
 
 
 def test_a_real_vicon_export(shared):
-    (trial,) = import_trial(shared / "lab-files" / "vicon" / "Movement_trial.csv", map=MAPS / "plug_in_gait.toml", mass=70)
+    (trial,) = import_trial(
+        shared / "lab-files" / "vicon" / "Movement_trial.csv", map=MAPS / "plug_in_gait.toml", mass=70
+    )
     assert trial.rate == 120 and trial["ankle_torque"].min() / 70 == pytest.approx(-1.636, abs=5e-4)

@@ -24,9 +24,14 @@ def test_the_split_is_70_15_15_and_no_test_window_holds_a_training_sample(trials
     data = Dataset(trials)
     assert np.diff(data.bounds).tolist() == [[630, 135, 135]] * 3
     rows = np.arange(len(data.torque))[:, None]
-    touched = {part: set(windows(rows, data.targets(part, 20, 20), 20, 20).ravel()) | set(data.targets(part, 20, 20)) for part in ("training", "validation", "test")}
+    touched = {
+        part: set(windows(rows, data.targets(part, 20, 20), 20, 20).ravel()) | set(data.targets(part, 20, 20))
+        for part in ("training", "validation", "test")
+    }
     assert not touched["training"] & (touched["test"] | touched["validation"])
-    assert np.ptp(windows(np.repeat([0, 1, 2], 900)[:, None], data.targets("training", 20, 20), 20, 20), axis=1).max() == 0
+    assert (
+        np.ptp(windows(np.repeat([0, 1, 2], 900)[:, None], data.targets("training", 20, 20), 20, 20), axis=1).max() == 0
+    )
 
 
 def test_whole_trials_can_be_held_out(trials, logs):
@@ -66,7 +71,13 @@ def test_equation_1_is_exact_where_it_is_true_and_persistence_by_hand(trials):
 
 def test_table_1_has_the_papers_values():
     gru = TABLE_1["gru", 20]
-    assert (gru.window, gru.size.layers, gru.size.hidden, gru.schedule.batch, gru.schedule.patience) == (18, 2, 64, 16, 10)
+    assert (gru.window, gru.size.layers, gru.size.hidden, gru.schedule.batch, gru.schedule.patience) == (
+        18,
+        2,
+        64,
+        16,
+        10,
+    )
 
 
 def test_a_refused_model_can_be_evaluated(trials, tmp_path, capsys, monkeypatch):
@@ -86,7 +97,9 @@ def test_a_search_resumes_and_refuses_other_data(trials, tmp_path):
     study = optuna.load_study(study_name=None, storage=options["storage"])
     study.ask()  # as a killed worker leaves it: started, and never finished
     second = tune(trials[:1], "ffn", candidates=9, **options)
-    assert (first.completed, second.completed + second.pruned) == (2, 9) and second.pruned and second.score <= first.score
+    assert (
+        (first.completed, second.completed + second.pruned) == (2, 9) and second.pruned and second.score <= first.score
+    )
     assert study.trials[3].params != study.trials[0].params
     with pytest.raises(InputError, match="other trials"):
         tune(trials[1:2], "ffn", **options)
@@ -94,7 +107,17 @@ def test_a_search_resumes_and_refuses_other_data(trials, tmp_path):
 
 def test_a_closed_loop_search_with_two_workers(logs, walk, tmp_path):
     storage = f"sqlite:///{tmp_path}/search.db"
-    result = tune(logs[:1], "ffn", objective="closed-loop", candidates=2, storage=storage, walk=walk, epochs=1, largest=16, workers=2)
+    result = tune(
+        logs[:1],
+        "ffn",
+        objective="closed-loop",
+        candidates=2,
+        storage=storage,
+        walk=walk,
+        epochs=1,
+        largest=16,
+        workers=2,
+    )
     assert result.completed >= 1 and result.score < 0.1
 
 
@@ -102,7 +125,7 @@ def test_fine_tuning_starts_from_the_earlier_weights(shipped):
     walk = generate_walk(30, 0.7, person=77)
     settings = replace(QUICK, schedule=Schedule(3))
     tuned, fresh = (train(collect(walk, trials=1), start, settings=settings) for start in (shipped("gru"), "gru"))
-    assert not tuned.info.simulation_only and tuned.graph != shipped("gru").graph
+    assert not tuned.physics.simulation_only and tuned.graph != shipped("gru").graph
     test = generate_walk(15, 0.7, person=77, seed=1)
     assert simulate(tuned, test).scores.torque_rmse < simulate(fresh, test).scores.torque_rmse
 

@@ -82,14 +82,16 @@ class Cam(Strict):
     Attributes:
         polynomial: Restoring torque (Nm) as coefficients of 1, angle, angle², ...
         dorsiflexion: Further coefficients of the same powers of max(angle, 0).
+        rest: The ankle angle from which those powers are counted, rad.
     """
 
     polynomial: tuple[float, ...] = ()
     dorsiflexion: tuple[float, ...] = ()
+    rest: float = 0.0
 
     def torque(self, angle: Expression) -> Expression:
         """Torque on the ankle, Nm, at an angle in rad."""
-        parts = (self.polynomial, angle), (self.dorsiflexion, ca.fmax(angle, 0))
+        parts = (self.polynomial, angle - self.rest), (self.dorsiflexion, ca.fmax(angle - self.rest, 0))
         return -sum(c * x**power for coefficients, x in parts for power, c in enumerate(coefficients) if c)
 
 

@@ -43,6 +43,15 @@ class ResponseTest:
         errors = self._filters.dot(currents[rows]) - self._amps * kinks
         return np.einsum("ij,ij->i", errors, errors) / len(kinks)
 
+    def best_fit(self, currents: Array, accelerations: Array) -> tuple[float, float, float]:
+        """Regress freely: the answer over the described one, its delay in ticks, and the correlation's size."""
+        misfits = self.misfits(currents, accelerations)
+        forward, backward = np.split(misfits[:-1], 2)
+        shared, spread = (backward - forward) / 4, (backward + forward) / 2 - misfits[-1] + 1e-18
+        best = int(np.argmax(shared**2 / spread))
+        fit = abs(shared[best]) / np.sqrt(spread[best] * misfits[-1] + 1e-30)
+        return float(shared[best] / spread[best]), self.delays.item(best), float(fit)
+
     def verdict(self, misfits: Array, present: int = 0) -> int:
         """The candidate to believe: `present`, unless another explains a clear answer far better."""
         best = int(misfits[:-1].argmin())

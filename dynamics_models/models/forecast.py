@@ -70,3 +70,20 @@ class OffsetForecast(Forecast):
         matrix = self._base.linearize(currents).copy()
         matrix[-1] += self._offset
         return matrix
+
+
+class MappedForecast(Forecast):
+    """Another forecast, whose currents are `commands @ shares + pending`."""
+
+    def __init__(self, base: Forecast, shares: Array, pending: Array) -> None:
+        self.affine, self._base, self._shares, self._pending = base.affine, base, shares, pending
+
+    def rollout(self, currents: Array) -> Array:
+        return self._base.rollout(currents @ self._shares + self._pending)
+
+    def jacobian(self, currents: Array) -> Array:
+        return self.linearize(currents)[:-1].T
+
+    def linearize(self, currents: Array) -> Array:
+        matrix = self._base.linearize(currents @ self._shares + self._pending)
+        return np.vstack([self._shares @ matrix[:-1], self._pending @ matrix[:-1] + matrix[-1]])

@@ -42,7 +42,6 @@ class ModelInfo(Strict):
         ranges: Lowest and highest value of each signal in its training data.
         angle_error: RMS error of its angle forecasts on held-out data, rad.
         authority: The verdict of training; None if there was none.
-        simulation_only: True for a model that must never drive hardware.
     """
 
     name: str
@@ -52,7 +51,6 @@ class ModelInfo(Strict):
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
     angle_error: float = 0.0
     authority: Authority | None = None
-    simulation_only: bool = False
     memory: int = 0
 
     def __post_init__(self) -> None:

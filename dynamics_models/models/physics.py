@@ -27,6 +27,7 @@ class Physics(Strict):
         signals: Which of `PHYSICS_SIGNALS` the logs had. With `ankle_torque`, a sensor replaces the observer.
         delay: From a logged current to the drivetrain's answer, s.
         predictor: Row j weighs `residual_terms` to predict the residual torque j ticks ahead.
+        simulation_only: True if nothing built on these constants may drive hardware.
     """
 
     device: Device = field(default_factory=Device)
@@ -36,6 +37,7 @@ class Physics(Strict):
     signals: tuple[str, ...] = PHYSICS_SIGNALS[:3]
     delay: float = 0.0
     predictor: tuple[tuple[float, ...], ...] = ()
+    simulation_only: bool = False
 
     def __post_init__(self) -> None:
         require_mass(self.mass)

@@ -69,13 +69,13 @@ def import_trial(
 
 
 def read_trials(*paths: PathLike) -> list[Trial]:
-    """Read trials that need no map, from files and from the CSV files in folders. Long gaps split them."""
+    """Read trials that need no map, from files and from the CSV files in folders. Short gaps are filled, and long ones split."""
     trials = []
     for path in map(Path, paths):
         files = sorted(file for file in path.iterdir() if file.suffix.lower() == ".csv") if path.is_dir() else [path]
         if not files:
             raise InputError(f"{path} holds no CSV files")
-        trials += [piece for file in files for piece in import_trial(file, fill=False)]
+        trials += [piece for file in files for piece in import_trial(file)]
     return trials
 
 

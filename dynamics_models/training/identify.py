@@ -72,7 +72,7 @@ def fit_device(trials: Sequence[Trial], described: Device) -> tuple[Device, floa
             efficiency=p[0],
             motor=replace(described.motor, inertia=p[1] * described.motor.inertia),
             friction=Friction(p[2], p[3], p[4], described.friction.width),
-            cam=Cam(tuple(p[5:9]), (0.0, 0.0, p[9])),
+            cam=Cam(tuple(p[5:9]), (0.0, 0.0, p[9]), described.cam.rest),
         )
 
     # The observer's law is linear in these ten numbers, so differences of the law itself are the regressors.

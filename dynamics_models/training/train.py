@@ -60,4 +60,6 @@ def train(
         settings=settings,
         start=start,
     )
-    return trainer.adopt(model, hybrid) if isinstance(model, TorqueNetwork) else trainer.fit(name, progress, start=start)
+    return (
+        trainer.adopt(model, hybrid) if isinstance(model, TorqueNetwork) else trainer.fit(name, progress, start=start)
+    )

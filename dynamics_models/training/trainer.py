@@ -111,7 +111,9 @@ class Trainer:
         """Make a model of a network in the paper's form, at this trainer's rate and on its signals."""
         return adopt(network, self._info, self.physics, self._trials, self._strides, hybrid)
 
-    def fit(self, name: str, progress: Progress = silent, settings: Training | None = None, start: Model | None = None) -> Model:
+    def fit(
+        self, name: str, progress: Progress = silent, settings: Training | None = None, start: Model | None = None
+    ) -> Model:
         """Train the model called `name`. Of other `settings`, the size, schedule, seed and accelerator count.
 
         Args:
@@ -129,8 +131,12 @@ class Trainer:
         settings = settings or self._settings
         if start is not None:
             if not (isinstance(start, LearnedModel) and start.info.name == name and self.matches(start)):
-                raise InputError(f"{start!r} differs from this trainer's {name} in kind, signals, window, horizon or rate")
-            settings = replace(settings, schedule=replace(settings.schedule, learning_rate=settings.schedule.learning_rate / 3))
+                raise InputError(
+                    f"{start!r} differs from this trainer's {name} in kind, signals, window, horizon or rate"
+                )
+            settings = replace(
+                settings, schedule=replace(settings.schedule, learning_rate=settings.schedule.learning_rate / 3)
+            )
         info = replace(self._info, name=name, horizon=samples.horizon)
         epochs = settings.schedule.epochs
         model, predict = fit_network(

@@ -1,7 +1,8 @@
 """Controllers without MPC: the baselines."""
 
 from mpc.conventional.feedforward_pd import FeedforwardPD, Gains, ObserverGains, PDObserver
+from mpc.conventional.impedance import ImpedanceController
 from mpc.conventional.motor_off import MotorOff
 from mpc.conventional.static_inverse import StaticInverse
 
-__all__ = ["FeedforwardPD", "Gains", "MotorOff", "ObserverGains", "PDObserver", "StaticInverse"]
+__all__ = ["FeedforwardPD", "Gains", "ImpedanceController", "MotorOff", "ObserverGains", "PDObserver", "StaticInverse"]

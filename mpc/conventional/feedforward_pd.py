@@ -90,9 +90,7 @@ class FeedforwardPD(Conventional):
         acceleration = ahead(slopes(velocities, self.period))
         acceleration += stiffness * (angles[0] - angle) + damping * (velocities[0] - velocity)
         torque = (
-            ahead(ca.horzsplit(tick.table[TORQUE, :]))
-            - self._spring(tick, ahead(angles))
-            - device.cam.torque(ahead(angles))
+            ahead(ca.horzsplit(tick.table[TORQUE, :])) - tick.spring(ahead(angles)) - device.cam.torque(ahead(angles))
         )
         torque += inertia * acceleration + extra_torque
         torque += device.friction.torque(ahead(velocities), torque / device.efficiency)
@@ -101,14 +99,12 @@ class FeedforwardPD(Conventional):
     def _stance(self, tick: Tick) -> Expression:
         return clip(tick.outlook[LOAD, 0] / 0.3, 0, 1)
 
-    def _spring(self, tick: Tick, angle: Expression) -> Expression:
-        return tick.stiffness * (angle - tick.table[ANGLE, 0]) + tick.damping * tick.now["velocity"]
-
 
 class PDObserver(FeedforwardPD):
     """The same, with feedback on the torque estimated from current, rotor acceleration and cam."""
 
     gains: ObserverGains
+    observes = True
 
     def _default_gains(self) -> Gains:
         return ObserverGains()
@@ -116,14 +112,16 @@ class PDObserver(FeedforwardPD):
     def law(self, tick: Tick) -> tuple[Expression, Expression]:
         gains, table, stance = self.gains, tick.table, self._stance(tick)
         # The estimate is the mean over the last tick, so it is held against the target half a tick ago.
-        target = 1.5 * table[TORQUE, 0] - 0.5 * table[TORQUE, 1] - self._spring(tick, tick.now["ankle_angle"])
+        target = 1.5 * table[TORQUE, 0] - 0.5 * table[TORQUE, 1] - tick.spring(tick.now["ankle_angle"])
         error, integral = ca.vertsplit(tick.memory)
         error += self.period / (self.period + gains.smoothing) * (target - tick.now["estimated_torque"] - error)
-        integral = stance * clip(integral + gains.integral * error * self.period, -150, 150)
+        integral = stance * clip(integral + tick.gain * gains.integral * error * self.period, -150, 150)
 
         # Where earlier strides pressed harder than the reference expects, give way by that much.
         wearer, angles = self.model.physics.wearer, []
         for j in range(table.shape[1]):
             load, lesson = table[LOAD, j], tick.outlook[TORQUE, j] - table[USUAL, j]
             angles.append(table[ANGLE, j] - gains.learning * lesson * load / (wearer.stiffness * (load**2 + 0.1) + 1))
-        return self._current(tick, angles, stance * gains.torque * error + integral), ca.vertcat(error, integral)
+        return self._current(tick, angles, stance * tick.gain * gains.torque * error + integral), ca.vertcat(
+            error, integral
+        )

@@ -9,6 +9,7 @@ import numpy as np
 
 from dynamics_models import Adaptation, AnalyticalModel, Device, Model, Physics, Preview
 from dynamics_models.compiled import Expression, function, in_place
+from dynamics_models.gait.preview import ANGLE
 from mpc.guarded import GuardedController
 from mpc.limits import Limits
 from mpc.references.reference import Reference
@@ -26,6 +27,7 @@ class Tick:
         outlook: The history's outlook, likewise.
         stiffness: The preview's, Nm/rad.
         damping: The preview's, Nm s/rad.
+        gain: A factor for any torque feedback, which falls if the loop rings.
         memory: Two numbers that the law carried over from the last tick.
     """
 
@@ -34,6 +36,11 @@ class Tick:
         self.now = dict(zip(channels, ca.vertsplit(self.row)))
         self.table, self.outlook = ca.SX.sym("table", 4, span + 1), ca.SX.sym("outlook", 3, span + 1)
         self.stiffness, self.damping, self.memory = ca.SX.sym("stiffness"), ca.SX.sym("damping"), ca.SX.sym("memory", 2)
+        self.gain = ca.SX.sym("gain")
+
+    def spring(self, angle: Expression) -> Expression:
+        """The torque (Nm) that an impedance target takes off the table's, at this angle and the speed now."""
+        return self.stiffness * (angle - self.table[ANGLE, 0]) + self.damping * self.now["velocity"]
 
 
 class Conventional(GuardedController):
@@ -42,6 +49,8 @@ class Conventional(GuardedController):
     Args:
         model: A model whose fitted physics to use, or a bare `Physics` or `Device` from the datasheet.
     """
+
+    observes = False
 
     def __init__(
         self,
@@ -52,6 +61,8 @@ class Conventional(GuardedController):
         adaptation: Adaptation | None = None,
     ) -> None:
         physics = model.physics if isinstance(model, Model) else Physics(model) if isinstance(model, Device) else model
+        if isinstance(model, Device) and reference.mass is None:  # with no wearer there is no ground force
+            physics = Physics(model, signals=("ankle_angle", "motor_velocity"))
         horizon = max(round(_PREVIEW * physics.rate), 3)
         super().__init__(AnalyticalModel(physics), reference, horizon=horizon, limits=limits, adaptation=adaptation)
 
@@ -68,19 +79,21 @@ class _Law(Rung):
         super().__init__([*controller.model.info.signals, *controller.reference.signals], 0.1)
         history = controller.history
         tick = Tick(history.channels, history.span)
-        extra = ca.vertcat(tick.stiffness, tick.damping, tick.memory)
+        extra = ca.vertcat(tick.stiffness, tick.damping, tick.gain, tick.memory)
         compiled = function([tick.row, tick.table, tick.outlook, extra], [ca.vertcat(*controller.law(tick))])
-        self._controller, self._extra, self._result = controller, np.zeros(4), np.zeros(3)
+        self._controller, self._extra, self._result = controller, np.zeros(5), np.zeros(3)
         self._law = in_place(
             compiled, [history.window[-1], history.targets, history.outlook, self._extra], [self._result]
         )
 
     def act(self, preview: Preview, applied: float, continuing: bool) -> float:
         memory = self._result.tolist()[1:] if continuing else (0.0, 0.0)
-        self._extra[:] = (preview.stiffness, preview.damping, *memory)
+        self._extra[:] = (preview.stiffness, preview.damping, self._controller.gain, *memory)
         self._law()
         current, controller = self._result.item(0), self._controller
         if not math.isfinite(current):
             raise Failure("the reference is not finite")
+        if (drift := controller._drift) is not None:
+            current = (current - drift.offsets.item(0)) / drift.scale
         last, step = controller._limiter.current, controller._ladder.slew * controller.period
         return min(max(current, last - step), last + step)

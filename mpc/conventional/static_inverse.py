@@ -1,7 +1,7 @@
 """The paper's Equation 1, solved for the current."""
 
 from dynamics_models.compiled import Expression
-from dynamics_models.gait.preview import ANGLE, TORQUE
+from dynamics_models.gait.preview import TORQUE
 from mpc.conventional.law import Conventional, Tick
 
 
@@ -10,6 +10,5 @@ class StaticInverse(Conventional):
 
     def law(self, tick: Tick) -> tuple[Expression, Expression]:
         angle = tick.now["ankle_angle"]
-        spring = tick.stiffness * (angle - tick.table[ANGLE, 1]) + tick.damping * tick.now["velocity"]
-        torque = tick.table[TORQUE, 1] - spring - self.device.cam.torque(angle)
+        torque = tick.table[TORQUE, 1] - tick.spring(angle) - self.device.cam.torque(angle)
         return torque / self.device.torque_per_amp(angle), tick.memory

@@ -84,6 +84,10 @@ class Agreement:
             return
         self._doubt = _PROOF
         self._drift = math.copysign(self._drift_limit, self._drift)
-        ratio = self._cross / (self._square + 1e-12)
-        causes = [cause for factor, cause in _CAUSES if 0.7 < ratio / factor < 1.4]
-        self.reason = "; ".join(["ankle_angle and motor_velocity disagree", *causes])
+        cause = likely_cause(self._cross / (self._square + 1e-12))
+        self.reason = "ankle_angle and motor_velocity disagree" + (cause and f"; {cause}")
+
+
+def likely_cause(ratio: float) -> str:
+    """The slip that would make the encoder show `ratio` times the motor's motion; empty if none would."""
+    return next((cause for factor, cause in _CAUSES if 0.7 < ratio / factor < 1.4), "")

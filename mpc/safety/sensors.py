@@ -67,6 +67,8 @@ class SensorGuard:
             low, high = ranges.get(sensor.name, (sensor.low, sensor.high))
             margin = _RANGE_MARGIN * (high - low)
             sensor.familiar_low, sensor.familiar_high = max(low - margin, sensor.low), min(high + margin, sensor.high)
+        # Most devices have no torque sensor, so it costs nothing until one is heard from.
+        self._unheard = None if "ankle_torque" in signals else _Sensor("ankle_torque", *known["ankle_torque"])
         self._agreement = Agreement(device, hardest)
         self.clean = Observation(0.0)
         self._clean = vars(self.clean)
@@ -78,6 +80,10 @@ class SensorGuard:
     def read(self, observation: Observation, now: float, elapsed: float, walking: bool) -> None:
         """Screen the observation of a tick that comes `elapsed` seconds after the last."""
         clean, values = self._clean, []
+        if self._unheard and observation.ankle_torque is not None:
+            self._unheard.familiar_low, self._unheard.familiar_high = self._unheard.low, self._unheard.high
+            self._sensors.append(self._unheard)
+            self._unheard = None
         if self.faults:
             self.faults = {}
         self.unfamiliar, clean["time"] = "", now

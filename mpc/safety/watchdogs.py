@@ -1,5 +1,7 @@
 """Checks on what happens after a command: does the ankle move as the model and the wiring say?"""
 
+import math
+
 import numpy as np
 
 from dynamics_models import Device, Forecast, Model
@@ -74,3 +76,28 @@ class ResponseWatchdog:
             return True
         self._believed, self.delay = verdict, test.delays.item(verdict)
         return False
+
+
+class RingingWatchdog:
+    """Lowers the loop's gain when the torque error swings to and fro, as it does on a much stiffer wearer.
+
+    Attributes:
+        gain: A factor on the torque error that the control law sees. It creeps back to 1.
+    """
+
+    def __init__(self, device: Device, period: float) -> None:
+        self._size = 0.04 * device.torque_per_amp(0.0) * device.motor.largest_current  # Nm
+        self._half_cycle, self._recovery = max(round(0.12 / period), 4), math.exp(period / 60.0)
+        self._error, self._side, self._age, self._swings, self.gain = 0.0, 1.0, 0, 0, 1.0
+
+    def update(self, error: float) -> None:
+        """Take the estimated torque's error, Nm."""
+        self._error = error = 0.5 * (self._error + error)
+        self._age += 1
+        if error * self._side < -self._size:
+            self._swings = self._swings + 1 if self._age <= self._half_cycle else 1
+            self._side, self._age = -self._side, 0
+            if self._swings >= 4:
+                self._swings, self.gain = 2, max(0.7 * self.gain, 0.1)
+        if self.gain < 1:
+            self.gain = min(self.gain * self._recovery, 1.0)

@@ -1,6 +1,10 @@
 """Simulated prostheses with their wearers."""
 
+from simulation.plants.bench import BenchPlant
+from simulation.plants.multibody import MultibodyPlant
 from simulation.plants.plant import Plant, SensorModel
 from simulation.plants.reference import ReferencePlant
 
-__all__ = ["Plant", "ReferencePlant", "SensorModel"]
+PLANTS = {"reference": ReferencePlant, "pybullet": MultibodyPlant}
+
+__all__ = ["PLANTS", "BenchPlant", "MultibodyPlant", "Plant", "ReferencePlant", "SensorModel"]

@@ -1,0 +1,93 @@
+"""From a datasheet to walking under MPC on an Open-Source Leg: check, collect, train, shadow, walk.
+
+    python examples/open_source_leg.py --simulate
+
+It has been run against simulated hardware only. For a real leg, read docs/hardware.md, then call `bring_up` with
+your own `OpenSourceLeg`. It exits 0 only if MPC tracks torque better than the impedance controller.
+"""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+from dynamics_models import Device, read_trials, train
+from mpc import Assisted, Controller, Excited, GaitReference, ImpedanceController, Limits, Status
+from mpc.hardware import Recorder, check_unloaded
+from simulation import BenchPlant, ReferencePlant, Run, SensorModel, generate_walk
+from simulation.plants.bench import FREE
+
+DEVICE = Device.from_toml(Path(__file__).parent / "devices" / "open_source_leg.toml")
+LIMITS = Limits(max_current=25.0, max_current_rate=1500.0)
+
+
+def bring_up(leg, mass, folder, ready, model_name="analytical"):
+    """Returns the torque RMSE (Nm/kg) of the impedance controller and of MPC.
+
+    `ready(step)` returns once the wearer is set for "check" (foot in the air), "collect" or "walk" (walking).
+    """
+    reference = GaitReference.level_walking(mass)
+
+    def impedance():
+        return ImpedanceController(leg.device, reference, leg.limits)
+
+    def recorded(name, controller, seconds):
+        with Recorder(folder / f"{name}.csv") as recorder:
+            leg.run(controller, seconds, recorder=recorder)
+            leg.stop()
+        return recorder.path
+
+    ready("check")
+    check = check_unloaded(leg)
+    print(f"check: response {check.response:.2f}, angle ratio {check.angle_ratio:.2f}, delay {check.delay:.3f} s")
+    if not check.passed:
+        sys.exit("\n".join(check.problems))
+
+    ready("collect")
+    log = recorded("collect", Excited(impedance(), 2.0), 120.0)
+    print(f"collect: saved {log}")
+
+    model = train(read_trials(log), model_name, device=leg.device, mass=mass, strides=reference.stride)
+    model.save(folder / "wearer.model")
+    print(f"train: {model}, from {model.info.authority.excitation:.1f} A of excitation")
+
+    ready("walk")
+    baseline = Run.from_csv(recorded("impedance", impedance(), 30.0), mass, leg.device)
+    ready("walk")
+    assisted = Assisted(Controller(model, reference, limits=leg.limits), impedance(), level=0.0, ramp=5.0)
+    counts = leg.run(assisted, 15.0)
+    print(f"shadow: {(share := counts[Status.OK] / sum(counts.values())):.1%} of steps ok")
+    if share < 0.95:
+        sys.exit("MPC fell back too often in shadow mode to be given the motor")
+
+    assisted.level = 1.0
+    leg.run(assisted, 5.0)
+    walked = Run.from_csv(recorded("mpc", assisted, 30.0), mass, leg.device)
+    return baseline.scores.torque_rmse, walked.scores.torque_rmse
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--simulate", action="store_true", required=True, help="put a plant behind the drivers")
+    parser.add_argument("--model", default="analytical", help="or hybrid, gru, ...; networks need the train extra")
+    parser.add_argument("--mass", type=float, default=75.0, help="the wearer's, kg")
+    arguments = parser.parse_args()
+    from simulation.osl import Rig
+
+    options = {"sensors": SensorModel(encoder_steps=16384, velocity_noise=0.5), "rate": 1000.0}
+
+    def plant(step):
+        if step == "check":
+            return BenchPlant(10.0, DEVICE, fixture=FREE, **options)
+        walk = generate_walk(125.0, mass=arguments.mass, person=1, seed=int(step == "walk"))
+        return ReferencePlant(walk, DEVICE, **options)
+
+    rig = Rig(plant("check"))
+    with tempfile.TemporaryDirectory() as folder, rig.leg(limits=LIMITS) as leg:
+        baseline, mpc = bring_up(leg, arguments.mass, Path(folder), lambda step: rig.use(plant(step)), arguments.model)
+    print(f"walk: simulated torque RMSE {mpc:.3f} Nm/kg under MPC, {baseline:.3f} under the impedance controller")
+    return 0 if mpc < baseline else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,108 @@
+"""Writing a run to disk from another thread, so that a slow disk never delays a tick."""
+
+import math
+import os
+import threading
+from collections import deque
+from pathlib import Path
+from typing import Self
+
+from dynamics_models import AnkleMpcError, InputError
+from dynamics_models.files import PathLike, writable_file
+from dynamics_models.signals import DEFAULT_RATE, require_rate
+from mpc.command import STATUS_CODES, Command
+from mpc.observation import Observation
+from mpc.safety.pacer import as_number
+
+_WAKE = 0.05  # s between writes: few enough rows that formatting them holds the interpreter only briefly
+_SYNC_EVERY = 8  # writes between waits for the disk
+_BACKLOG = 1_000_000  # rows kept while the disk is stalled
+_OWN = "motor_current", "target_torque", "target_angle", "status", "step_time", "sync"
+
+
+class Recorder:
+    """A CSV trial that grows by whole rows, so it opens even after the process is killed. Use it in a `with` block.
+
+    Its columns are the signals that the first observations have, and `motor_current`, `target_torque`,
+    `target_angle`, `status`, `step_time` and `sync`. A failed reading is a blank cell.
+
+    Args:
+        path: It must not exist yet.
+        rate: The controller's, Hz. Each target is logged at the moment that it was meant for, one tick on.
+    """
+
+    def __init__(self, path: PathLike, rate: float = DEFAULT_RATE) -> None:
+        require_rate(rate)
+        try:
+            self._file = writable_file(path).open("xb", buffering=0)
+        except FileExistsError:
+            raise InputError(f"{path} exists, and a recording never replaces a file") from None
+        self.path, self._period = Path(path), 1 / rate
+        self._rows: deque[tuple[dict[str, object], Command, float, float]] = deque(maxlen=_BACKLOG)
+        self._names: list[str] = []
+        self._targets = deque([(-math.inf, 0.0, 0.0)] * 2, maxlen=2)
+        self._closing, self._error = threading.Event(), ""
+        self._thread = threading.Thread(target=self._work, name="recorder", daemon=True)
+        self._thread.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def record(
+        self, observation: Observation, command: Command, current: float | None = None, sync: float = 0.0
+    ) -> None:
+        """Queue one row. `current` is what was really sent, A, if that differs from the command."""
+        self._rows.append((vars(observation).copy(), command, command.current if current is None else current, sync))
+
+    def close(self) -> None:
+        """Write what is left. Raises if the disk failed along the way."""
+        self._closing.set()
+        self._thread.join()
+        self._file.close()
+        if self._error:
+            raise AnkleMpcError(f"{self.path} is incomplete: {self._error}")
+
+    def _work(self) -> None:
+        writes, last = 0, False
+        try:
+            while not last:
+                last = self._closing.wait(_WAKE)
+                if len(self._rows) == _BACKLOG:
+                    self._error = "the disk stalled, and rows were dropped"
+                if self._rows:
+                    self._file.write(self._text().encode())
+                if (writes := writes + 1) % _SYNC_EVERY == 0 or last:
+                    os.fsync(self._file.fileno())
+        except OSError as error:
+            self._error = str(error)
+
+    def _text(self) -> str:
+        rows, lines = [self._rows.popleft() for _ in range(len(self._rows))], []
+        if not self._names:
+            self._names = list(
+                dict.fromkeys(k for row in rows for k, v in row[0].items() if v is not None and k not in _OWN)
+            )
+            lines.append(",".join([*self._names, *_OWN]))
+        for signals, command, current, sync in rows:
+            own = (
+                current,
+                *self._target(as_number(signals["time"]), command),
+                STATUS_CODES.get(command.status, 1),
+                command.solve_time,
+                sync,
+            )
+            values = map(as_number, (*map(signals.get, self._names), *own))
+            lines.append(",".join(f"{value:.16g}" if math.isfinite(value) else "" for value in values))
+        return "\n".join(lines) + "\n"
+
+    def _target(self, now: float, command: Command) -> tuple[float, float]:
+        """The targets meant for `now`, on the line between the last two that were given."""
+        targets, given = self._targets, (command.target_torque, command.target_angle)
+        if given != targets[1][1:] or now >= targets[1][0]:
+            targets.append((now + self._period, *given))
+        (start, *before), (end, *after) = targets
+        share = min(max((now - start) / (end - start), 0.0), 1.0) if -math.inf < start < end else 1.0
+        return before[0] + share * (after[0] - before[0]), before[1] + share * (after[1] - before[1])

@@ -1,0 +1,138 @@
+"""The multibody plant: the wearer's springs and the drivetrain, acting on the leg."""
+
+import math
+import time
+from functools import lru_cache
+
+import casadi as ca
+import numpy as np
+from scipy.interpolate import make_interp_spline
+
+from dynamics_models import Device, InputError, Wearer
+from dynamics_models.compiled import function, in_place
+from dynamics_models.files import PathLike, atomic
+from dynamics_models.signals import DEFAULT_RATE
+from simulation.plants.multibody.intent import SOCKET_STIFFNESS, intent_of
+from simulation.plants.multibody.leg import ANKLE, HIP, MOVING, Leg
+from simulation.plants.plant import Plant, SensorModel
+from simulation.walks import Walk
+
+_STIFFNESS = 20_000.0, 20_000.0, 1_000.0, 1_000.0  # harness forward and up (N/m), hip and knee (Nm/rad)
+_DAMPING = 1_500.0, 1_500.0, 30.0, 30.0
+_SOCKET_DAMPING = 600.0, 5.0
+_FRAME_RATE = 25.0  # Hz
+
+
+class MultibodyPlant(Plant):
+    """A pelvis in a compliant harness, a thigh, a shank, a compliant socket and a foot, on a treadmill.
+
+    The harness, hip and knee are springs about the motion that would reproduce the record. The force under the
+    other foot is the record's.
+
+    PyBullet has no rotor inertia, so the rotor is integrated here. A rigid drive makes the ankle follow it through
+    the joint's motor constraint, and feels the torque that this took. Behind a series spring the joint is free.
+
+    Args:
+        wearer: Scales those springs by its stiffness over the default wearer's.
+        gui: Show PyBullet's window, and run no faster than real time.
+        film: The span of the walk, in s, to keep pictures of for `save_gif`.
+    """
+
+    def __init__(
+        self,
+        walk: Walk,
+        device: Device | None = None,
+        *,
+        wearer: Wearer | None = None,
+        sensors: SensorModel | None = None,
+        rate: float = DEFAULT_RATE,
+        seed: int = 0,
+        gui: bool = False,
+        film: tuple[float, float] = (0.0, 0.0),
+    ) -> None:
+        super().__init__(device, sensors, rate, seed)
+        record, self.mass, self._gui, self._film = walk.record, walk.mass, gui, film
+        self.ticks, self._steps = int((len(record) - 1) / record.rate * rate + 1e-6), math.ceil(1000 / rate - 1e-9)
+        self.leg = Leg(self.device, walk.mass, 1 / rate / self._steps, gui)
+        intent, stamps = intent_of(walk, self.leg), record["time"] - record.start
+        wishes = np.hstack([intent.positions[:, :4], intent.velocities[:, :4], intent.efforts[:, :4]])
+        self._wishes = make_interp_spline(stamps, wishes, k=1)
+        self._substeps = (np.arange(self._steps) + 0.5) / self._steps / rate
+        ticks = np.arange(self.ticks + 1) / rate
+        self._belt, self._hip_offset = np.interp(ticks, stamps, intent.belt_speed), intent.hip_offset
+        self._intact = np.interp(ticks, stamps, record["grf_intact"]) if "grf_intact" in record else None
+
+        self._state, self._wish = np.zeros((len(MOVING), 3)), np.zeros(wishes.shape[1])
+        self._drive = np.array([intent.positions[0, ANKLE], intent.velocities[0, ANKLE], 0.0, 0.0])
+        self._efforts = np.zeros(len(MOVING) + 3)
+        firmness = (wearer or Wearer()).stiffness / Wearer().stiffness
+        law = _efforts_function(self.device, firmness, 1 / rate / self._steps)
+        self._law = in_place(law, [self._state, self._wish, self._drive], [self._efforts])
+        self.frames: list[np.ndarray] = []
+        self.leg.place(intent.positions[0], intent.velocities[0])
+        self.leg.run_belt(self._belt[0])
+        self._read()
+        self.force, self.torque = record["grf_prosthesis"].item(0), record["ankle_torque"].item(0)
+
+    def advance(self, current: float) -> None:
+        leg, now, started = self.leg, self.tick / self.rate, time.perf_counter()
+        leg.run_belt(self._belt.item(self.tick))
+        self._drive[3] = current
+        for self._wish[:] in self._wishes(now + self._substeps):
+            self._law()
+            *efforts, _, speed, _ = values = self._efforts.tolist()
+            self._drive[:3] = values[-3:]
+            leg.push(efforts)
+            if self.device.series_stiffness is None:
+                leg.turn_ankle(speed)
+            leg.step()
+            self._state[:] = leg.state()
+        self._read()
+        self.tick += 1
+        if self._film[0] + len(self.frames) / _FRAME_RATE <= now < self._film[1]:
+            self.frames.append(leg.picture())
+        if self._gui:
+            time.sleep(max(started + 1 / self.rate - time.perf_counter(), 0))
+
+    def _read(self) -> None:
+        self._state[:] = self.leg.state()
+        (self.angle, self.velocity, _), (rotor, speed, *_) = self._state[ANKLE].tolist(), self._drive.tolist()
+        self.motor_velocity = float(self.device.ratio(rotor)) * speed
+        self.force, self.torque = self.leg.ground_reaction()
+
+    def wearer_signals(self) -> tuple[float | None, float | None, float | None]:
+        intact = None if self._intact is None else self._intact.item(self.tick)
+        return self._state.item(HIP, 0) + self._hip_offset, self.force, intact
+
+    def save_gif(self, path: PathLike) -> None:
+        """Write the pictures that `film` asked for."""
+        from PIL import Image
+
+        if not self.frames:
+            raise InputError("there are no pictures: give `film`, and run the plant through that span")
+        first, *others = map(Image.fromarray, self.frames)
+        with atomic(path) as scratch:
+            first.save(scratch, "GIF", save_all=True, append_images=others, duration=1000 / _FRAME_RATE, loop=0)
+
+
+@lru_cache(maxsize=16)
+def _efforts_function(device: Device, firmness: float, step: float) -> ca.Function:
+    """From the joints' state, the wearer's intent and the drive's state to the joints' efforts and its next state.
+
+    The drive's state is its angle, speed and current, and the command.
+    """
+    state, wish, drive = ca.SX.sym("state", 3, len(MOVING)), ca.SX.sym("wish", 4, 3), ca.SX.sym("drive", 4)
+    q, v = state[0, :].T, state[1, :].T
+    wearer = wish[:, 2] + firmness * ca.DM(_STIFFNESS) * (wish[:, 0] - q[:4]) + ca.DM(_DAMPING) * (wish[:, 1] - v[:4])
+    socket = -ca.DM(SOCKET_STIFFNESS) * q[4:ANKLE] - ca.DM(_SOCKET_DAMPING) * v[4:ANKLE]
+    angle, speed, current, command = ca.vertsplit(drive)
+    ankle = device.passive_torque(q[ANKLE])
+    if device.series_stiffness is None:
+        angle, load = q[ANKLE], state[2, ANKLE]
+    else:
+        load = device.series_stiffness * (angle - q[ANKLE])
+        ankle += load
+    goal = device.motor.reachable(command, device.ratio(angle) * speed)
+    after = goal + (current - goal) * math.exp(-step / device.motor.current_lag)
+    speed += step * (device.drive_torque(angle, speed, (current + after) / 2) - load) / device.rotor_inertia(angle)
+    return function([state, wish, drive], [ca.vertcat(wearer, socket, ankle, angle + step * speed, speed, after)])
