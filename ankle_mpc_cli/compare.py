@@ -1,7 +1,7 @@
 """`ankle-mpc compare`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Option
@@ -9,7 +9,7 @@ from typer import Option
 from ankle_mpc_cli import options as o
 from ankle_mpc_cli.output import note, print_json, print_table, showing_progress
 from dynamics_models import InputError
-from dynamics_models.files import figure_file
+from dynamics_models.files import figure_file, writable_file
 from dynamics_models.models.storage import MODEL_NAMES
 
 
@@ -21,17 +21,29 @@ def compare(
         str | None, Option(metavar="FILE", help="First collect, train and tune on this record, or on 'built-in'.")
     ] = None,
     train_mass: Annotated[float | None, Option(metavar="KG", help="If --train-gait is another person's.")] = None,
-    models: Annotated[list[str] | None, Option(metavar="NAME|FILE ...", help="By default all five.")] = None,
+    models: Annotated[
+        list[str] | None, Option(metavar="NAME|FILE ...", help="By default all five, and three for --suite.")
+    ] = None,
     optimizer: o.OptimizerName = "sqp",
+    plant: Annotated[
+        str | None, Option(help="reference or pybullet; by default the first, and both for --suite.")
+    ] = None,
+    suite: Annotated[
+        bool, Option("--suite", help="Run every scenario on generated people instead of one walk.")
+    ] = False,
+    seeds: Annotated[int, Option(help="People in each scenario of --suite.")] = 5,
     device: o.DeviceFile = None,
     reference: o.ReferenceFile = None,
     max_current: o.MaxCurrent = 14.0,
     min_current: o.MinCurrent = None,
     max_current_rate: o.MaxCurrentRate = 1000.0,
     speed: o.Speed = 1.0,
-    duration: o.Duration = 30.0,
+    duration: Annotated[
+        float | None, Option(help="Of the built-in walk, s; by default 30, and 20 for --suite.")
+    ] = None,
     seed: o.Seed = 0,
     figure: Annotated[Path, Option(help="Where the figure goes.")] = Path("comparison.png"),
+    report: Annotated[Path | None, Option(metavar="HTML", help="Also save a self-contained page.")] = None,
     json: o.Json = False,
 ) -> None:
     """Run the baselines and MPC with each model in simulated closed loop.
@@ -39,30 +51,48 @@ def compare(
     Example: ankle-mpc compare --train-gait before.csv --gait after.csv --mass 79.4
     """
     import simulation
+    from simulation.plants import PLANTS
+    from simulation.suite import SUITE_MODELS
 
     if context.args and not models:
         raise InputError(f"unexpected argument {context.args[0]!r}; a record goes after --gait")
+    if suite and (gait != o.BUILT_IN or train_gait or reference):
+        raise InputError("--suite generates its own walks and references; give trained models with --models")
+    names = o.split([*(models or []), *context.args])
     figure_file(figure)
-    limits = o.limits_of(max_current, max_current_rate, min_current)
-    walk = o.walk_of(gait, mass, speed, duration, seed)
-    train_walk = None if train_gait is None else o.walk_of(train_gait, train_mass or mass, speed, 60.0, seed + 1)
+    if report:
+        writable_file(report, gait, train_gait, device, reference, figure, *names)
+    shared: dict[str, Any] = {
+        "optimizer": optimizer,
+        "device": o.device_of(device),
+        "limits": o.limits_of(max_current, max_current_rate, min_current),
+        "seed": seed,
+    }
+    result: simulation.Suite | simulation.Comparison
     with showing_progress() as progress:
-        result = simulation.compare(
-            walk,
-            train_walk=train_walk,
-            models=o.split([*(models or []), *context.args]) or MODEL_NAMES,
-            optimizer=optimizer,
-            device=o.device_of(device),
-            reference=o.reference_of(reference, mass, speed),
-            limits=limits,
-            seed=seed,
-            progress=progress,
-        )
+        if suite:
+            plants, seconds = [plant] if plant else list(PLANTS), 20.0 if duration is None else duration
+            title = "Simulated torque RMSE in Nm/kg, with its 95% interval over generated people"
+            result = simulation.compare_suite(
+                names or SUITE_MODELS, plants=plants, seeds=seeds, duration=seconds, progress=progress, **shared
+            )
+        else:
+            walk = o.walk_of(gait, mass, speed, 30.0 if duration is None else duration, seed)
+            title = f"Simulated closed loop on {walk.record.name}; energy and work are per stride"
+            result = simulation.compare(
+                walk,
+                train_walk=o.walk_of(train_gait, train_mass or mass, speed, 60.0, seed + 1) if train_gait else None,
+                models=names or MODEL_NAMES,
+                reference=o.reference_of(reference, mass, speed),
+                plant=o.plant_of(plant or "reference"),
+                progress=progress,
+                **shared,
+            )
     if json:
         print_json(result.to_dict())
     else:
-        print_table(
-            result.to_dataframe(), f"Simulated closed loop on {walk.record.name}; energy and work are per stride"
-        )
+        print_table(result.to_dataframe(), title)
     result.save_figure(figure)
-    note(f"saved {figure}")
+    if report:
+        result.save_report(report)
+    note(f"saved {figure}{f' and {report}' if report else ''}")

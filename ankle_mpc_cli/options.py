@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from dynamics_models import Device, InputError, NetworkSpec, TorqueNetwork, Training, Trial, hold_out
+from dynamics_models.errors import choose
 from dynamics_models.files import existing_file, parse
 from dynamics_models.signals import DEFAULT_MASS
 
 if TYPE_CHECKING:
     from mpc import GaitReference, Limits
     from simulation import Walk
+    from simulation.collection import PlantMaker
 
 BUILT_IN = "built-in"
 
@@ -37,6 +39,7 @@ SettingsFile = Annotated[
     Path | None, Option(metavar="JSON", help="Network and training settings, as `tune` saves them.")
 ]
 Accelerator = Annotated[str, Option(help="cpu or cuda.")]
+PlantName = Annotated[str, Option("--plant", help="reference or pybullet.")]
 Seed = Annotated[int, Option(help="Of everything random.")]
 Json = Annotated[bool, Option("--json", help="Print only JSON on standard output.")]
 
@@ -59,6 +62,13 @@ def reference_of(source: str | None, mass: float | None, speed: float = 1.0) -> 
     if source == "level-walking":
         return GaitReference.level_walking(DEFAULT_MASS, speed)
     return GaitReference.from_csv(source, _recorded_mass(source, mass), DEFAULT_MASS)
+
+
+def plant_of(name: str) -> "PlantMaker":
+    """The plant that --plant names."""
+    from simulation.plants import PLANTS
+
+    return choose("plant", name, PLANTS)
 
 
 def device_of(path: Path | None) -> Device | None:

@@ -97,7 +97,7 @@ class GuardedController(ABC):
     def forget(self) -> None:
         """Drop what earlier strides taught, as after a change of shoe or ground. It is safe at any tick."""
         self.history.forget()
-        self._ringing, self._drift = RingingWatchdog(self.device, self.period), None
+        self._ringing, self._drift = RingingWatchdog(self.model.physics), None
         adaptation = self._adaptation or Adaptation()
         if self.observes and adaptation.rate and "ankle_torque" not in self._observed:
             self._drift = Drift(self.device, self.history, adaptation, self._mass, self.period)

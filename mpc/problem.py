@@ -132,7 +132,8 @@ class TrackingProblem:
         if limits is not self._limits:
             self._set_soft_bounds(limits)
         stiffness, damping, self.step, self.mix = preview.stiffness, preview.damping, rate * self._period, None
-        self._now[:] = last, low, high, self.step, stiffness, damping, preview.priority, gain
+        hold = _STEADYING * (1 - gain) if preview.phase_step else 0.0
+        self._now[:] = last, low, high, self.step, stiffness, damping, preview.priority * gain, hold
         self._stage()
         self._effort_gram[0, -1] = self._effort_gram[-1, 0] = -self._weights.current_change * last
         if stiffness or damping:
@@ -236,15 +237,13 @@ def _stage_function(
     """Each tick's weights, targets and bounds."""
     row, outlook = ca.SX.sym("row", len(channels)), ca.SX.sym("outlook", 3, span + 1)
     table, now = ca.SX.sym("table", 4, span + 1), ca.SX.sym("now", 8)
-    last, low, high, step, stiffness, damping, priority, gain = ca.vertsplit(now)
+    last, low, high, step, stiffness, damping, priority, hold = ca.vertsplit(now)
     angle, velocity = (row[channels.index(name)] for name in ("ankle_angle", "velocity"))
     coming = slice(1, horizon + 1)
 
-    swing = ca.fmax(1 - outlook[LOAD, coming].T / weights.swing_load, _STEADYING * (1 - gain))
+    swing = ca.fmax(1 - outlook[LOAD, coming].T / weights.swing_load, hold)
     fading = ca.DM(weights.fading(horizon, period))
-    scales = ca.vertcat(
-        fading * priority * gain * math.sqrt(weights.torque), fading * swing * math.sqrt(weights.swing_angle)
-    )
+    scales = ca.vertcat(fading * priority * math.sqrt(weights.torque), fading * swing * math.sqrt(weights.swing_angle))
     torques = table[TORQUE, coming].T + stiffness * table[ANGLE, coming].T
     torques[0] += damping * angle / period
     targets = ca.vertcat(torques, table[ANGLE, coming].T)

@@ -1,13 +1,16 @@
 """`collect`: simulated trials to train on."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from dynamics_models import Device, Physics, Trial
 from dynamics_models.errors import require_between, require_count
 from dynamics_models.progress import Progress, silent
-from dynamics_models.signals import DEFAULT_RATE, UNITS
+from dynamics_models.signals import DEFAULT_RATE, UNITS, Array
 from mpc import Excited, FeedforwardPD, Limits, Reference, StaticInverse, TrajectoryReference
 from simulation.closed_loop import run_closed_loop
 from simulation.plants import BenchPlant, Plant, ReferencePlant
@@ -65,12 +68,17 @@ def collect(
 
 
 def collect_on_bench(
-    duration: float = 60.0, device: Device | None = None, *, excitation: float | None = None, seed: int = 0
+    duration: float = 60.0,
+    device: Device | None = None,
+    *,
+    motion: Callable[[Array], ArrayLike] = np.zeros_like,
+    excitation: float | None = None,
+    seed: int = 0,
 ) -> Trial:
-    """Log a locked ankle under a slow sweep of torque with random excitation, for a model to use on the bench."""
+    """Log a sweep of torque with random excitation on a `BenchPlant`. Drive the ankle as the tests will."""
     device = device or Device()
     low, high = (0.5 * device.torque_per_amp(0.0) * bound for bound in Limits().currents(device))
     reference = TrajectoryReference.chirp((high - low) / 2, 0.1, 1.0, duration, mean=(high + low) / 2)
     controller = Excited(StaticInverse(device, reference), excitation, seed=seed)
-    log = run_closed_loop(controller, BenchPlant(duration, device, seed=seed), reference).log
+    log = run_closed_loop(controller, BenchPlant(duration, device, motion=motion, seed=seed), reference).log
     return replace(log, signals={name: log[name] for name in UNITS if name in log.signals}, name="bench")

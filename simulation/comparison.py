@@ -61,3 +61,21 @@ class Comparison:
         from simulation.plots import cycle_figure, save_figure
 
         save_figure(cycle_figure(self.runs), path)
+
+    def save_report(self, path: PathLike) -> None:
+        """Save one self-contained HTML page with the scores, figures, settings, seeds and versions."""
+        from matplotlib.figure import Figure
+
+        from simulation.plots import cycle_figure, plot_loop, plot_tick_times
+        from simulation.report import save_report
+
+        second = Figure(figsize=(11, 4), layout="constrained")
+        for plot, ax in zip((plot_loop, plot_tick_times), second.subplots(1, 2)):
+            plot(self.runs, ax)
+        figures = {
+            "Over the gait cycle.": cycle_figure(self.runs),
+            "The mean work loop, and step times on this machine.": second,
+        }
+        tuned = {"feedforward-pd": self.lineup.gains, "pd-observer": self.lineup.observer_gains} if self.lineup else {}
+        caption = "After the first 3 s. Target drift is from the mean stride at the true phase. Energy and work are per stride."
+        save_report(path, caption, self.to_dataframe(), figures, {**self.settings, **tuned})

@@ -13,6 +13,7 @@ from simulation.tables import score_table
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,6 +55,14 @@ class Run:
     def to_dataframe(self) -> "pd.DataFrame":
         """The scores, rounded and in the units of a report. `log.to_dataframe()` gives the time series."""
         return score_table({self.log.name: self.scores}, self.mass is not None)
+
+    def plot(
+        self, signal: str = "ankle_torque", ax: "Axes | None" = None, span: tuple[float, float] | None = None
+    ) -> "Axes":
+        """One of "ankle_torque", "torque_error", "ankle_angle" and "motor_current" over time, with fallback spans."""
+        from simulation.plots import plot_trace
+
+        return plot_trace(self, signal, ax, span)
 
     def save(self, path: PathLike) -> None:
         """Write the log as CSV."""

@@ -81,6 +81,14 @@ class Suite:
 
         save_figure(suite_figure(self.summary()), path)
 
+    def save_report(self, path: PathLike) -> None:
+        """Save one self-contained HTML page with the scores, figure, settings, seeds and versions."""
+        from simulation.plots.suite import suite_figure
+        from simulation.report import save_report
+
+        caption = "Torque RMSE in Nm/kg after the first 3 s: the mean over seeds, with its 95% interval."
+        save_report(path, caption, self.to_dataframe(), {"Each scenario.": suite_figure(self.summary())}, self.settings)
+
 
 def compare_suite(
     models: Sequence[ModelSource] | Lineup = SUITE_MODELS,

@@ -1,3 +1,4 @@
+import os
 from functools import cache
 from pathlib import Path
 
@@ -5,6 +6,8 @@ import pytest
 
 from dynamics_models import Schedule, Trainer, Training, load_model
 from simulation import collect, generate_walk
+
+os.environ["MPLBACKEND"] = "Agg"
 
 SHARED = Path(__file__).parents[2] / "shared"
 QUICK = Training(schedule=Schedule(epochs=3))

@@ -8,7 +8,7 @@ import casadi as ca
 import numpy as np
 
 from dynamics_models.compiled import Expression, function, in_place
-from dynamics_models.device.motion import accelerations, coordinates, mean_current
+from dynamics_models.device.motion import accelerations, coordinates, delivered_torque, mean_current
 from dynamics_models.models.forecast import Forecast
 from dynamics_models.models.history import OUTLOOK, History
 from dynamics_models.models.model import BufferedModel, ModelInfo
@@ -79,6 +79,10 @@ def begin_function(physics: Physics, channels: tuple[str, ...], rows: int, span:
         wearer += [torques[j] + physics.residual_ahead(j, terms), angles[j], velocities[j], loads[j]]
 
     device, angle, velocity = physics.device, past["ankle_angle"][0], past["velocity"][0]
+    if "motor_velocity" not in physics.signals:  # a difference of angles is half a tick old
+        torque = _wearer_torque(physics, ca.vertcat(*wearer[:4]), angle, velocity)
+        unbalanced = delivered_torque(device, angle, velocity, 0, past["motor_current"][0]) - torque
+        velocity += unbalanced / (device.rotor_inertia(angle) + device.foot_inertia) / physics.rate / 2
     state = [angle, velocity]
     if device.series_stiffness is not None:
         torque = _wearer_torque(physics, ca.vertcat(*wearer[:4]), angle, velocity)

@@ -166,16 +166,12 @@ def _update(
     if "ankle_torque" in physics.signals:
         estimate = (now["ankle_torque"] + old_torque) / 2
     else:
-        estimate = delivered_torque(
-            device,
-            (angle + before["ankle_angle"]) / 2,
-            (velocity + before["velocity"]) / 2,
-            (velocity - before["velocity"]) / elapsed,
-            device.motor.reachable(
-                mean_current(device, current, before["motor_current"], elapsed),
-                (velocity + before["velocity"]) / 2 * device.ratio(angle),
-            ),
-        )
+        between, speed = (angle + before["ankle_angle"]) / 2, (velocity + before["velocity"]) / 2
+        flowing = mean_current(device, current, before["motor_current"], elapsed)
+        if "motor_velocity" not in physics.signals:  # the angle's second difference is centred on the last tick
+            between, flowing = before["ankle_angle"], (current + before["motor_current"]) / 2
+        flowing = device.motor.reachable(flowing, speed * device.ratio(angle))
+        estimate = delivered_torque(device, between, speed, (velocity - before["velocity"]) / elapsed, flowing)
     still = delivered_torque(device, angle, velocity, 0, current)
     estimate = unless_fresh(estimate, now.get("ankle_torque", still))
     residual = estimate - unless_fresh((expected + old_expected) / 2, expected)

@@ -27,6 +27,7 @@ class Physics(Strict):
         signals: Which of `PHYSICS_SIGNALS` the logs had. With `ankle_torque`, a sensor replaces the observer.
         delay: From a logged current to the drivetrain's answer, s.
         predictor: Row j weighs `residual_terms` to predict the residual torque j ticks ahead.
+        observer_noise: RMS error of the estimated torque in the logs, Nm.
         simulation_only: True if nothing built on these constants may drive hardware.
     """
 
@@ -37,6 +38,7 @@ class Physics(Strict):
     signals: tuple[str, ...] = PHYSICS_SIGNALS[:3]
     delay: float = 0.0
     predictor: tuple[tuple[float, ...], ...] = ()
+    observer_noise: float = 0.0
     simulation_only: bool = False
 
     def __post_init__(self) -> None:

@@ -28,4 +28,5 @@ def fit_predictor(physics: Physics, samples: Samples) -> Physics:
         predictor.append(
             tuple(np.linalg.solve(gram + ridge, design.T @ (samples.torque[ticks + j] - expected)).tolist())
         )
-    return replace(physics, predictor=tuple(predictor))
+    misses = samples.channel("estimated_torque")[ticks] - (samples.torque[ticks] + samples.torque[ticks - 1]) / 2
+    return replace(physics, predictor=tuple(predictor), observer_noise=float(misses.std()))

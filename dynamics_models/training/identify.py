@@ -66,13 +66,15 @@ def fit_device(trials: Sequence[Trial], described: Device) -> tuple[Device, floa
         The fitted device, and the efficiency that the logs imply before it is held to physical bounds.
     """
 
+    locked = _label_restates_motion(trials, described)
+
     def build(p: Sequence[float]) -> Device:
         return replace(
             described,
             efficiency=p[0],
             motor=replace(described.motor, inertia=p[1] * described.motor.inertia),
             friction=Friction(p[2], p[3], p[4], described.friction.width),
-            cam=Cam(tuple(p[5:9]), (0.0, 0.0, p[9]), described.cam.rest),
+            cam=described.cam if locked else Cam(tuple(p[5:9]), (0.0, 0.0, p[9]), described.cam.rest),
         )
 
     # The observer's law is linear in these ten numbers, so differences of the law itself are the regressors.
@@ -117,6 +119,14 @@ def fit_device(trials: Sequence[Trial], described: Device) -> tuple[Device, floa
     high = np.array([1.0, 3.0] + [np.inf] * 8)
     fitted = np.clip(lsq_linear(design, target, (low * scale, high * scale), method="bvls").x / scale, low, high)
     return build(fitted.tolist()), float(np.linalg.lstsq(design, target, rcond=None)[0][0] / scale[0])
+
+
+def _label_restates_motion(trials: Sequence[Trial], device: Device) -> bool:
+    """Whether the torque is just a spring's, as on a locked bench. Such logs cannot tell the cam from the fixture."""
+    columns = [[np.ones(len(t)), t["ankle_angle"], velocity_of(t, device), t["ankle_torque"]] for t in trials]
+    rows = thin(np.hstack(columns).T)
+    left = rows[:, -1] - rows[:, :-1] @ np.linalg.lstsq(rows[:, :-1], rows[:, -1], rcond=None)[0]
+    return bool(left.var() < 0.03 * rows[:, -1].var())
 
 
 def current_surprise(trials: Sequence[Trial], device: Device, mass: float) -> list[Array]:

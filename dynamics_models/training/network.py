@@ -13,12 +13,15 @@ from dynamics_models.networks.export import export
 from dynamics_models.networks.forecaster import Forecaster
 from dynamics_models.networks.loop import accelerator, fit, seeded
 from dynamics_models.signals import Array
+from dynamics_models.training.authority import is_excited
 from dynamics_models.training.identify import thin
 from dynamics_models.training.samples import Samples, Ticks
 from dynamics_models.training.settings import EpochCallback, Training
 
 Predictor = Callable[[Ticks, float], Array]  # outputs at some ticks, under the logged currents plus a step in A
 
+# Without excitation these only ever followed one controller, so what a hybrid learned from them would fail under another.
+_MOVED_BY_CONTROL = "ankle_angle", "motor_velocity", "motor_current", "velocity", "estimated_torque", "angle_error"
 _FLOOR = 0.01  # share of each output's error variance that the loss treats as beyond explaining
 
 
@@ -33,6 +36,7 @@ def fit_network(
     """Train a new network, or go on from `start`."""
     where = accelerator(settings.accelerator)
     hybrid = info.name == "hybrid"
+    excited = info.authority is not None and is_excited(info.authority.excitation, physics.device)
     explained = np.zeros((len(samples.rows) if hybrid else 0, 2 * samples.horizon), np.float32)
     if hybrid:
         for ticks in samples.training, samples.validation:
@@ -61,7 +65,8 @@ def fit_network(
         else:
             shape = samples.window, len(samples.channels), examples.shape[1], samples.horizon
             network = Forecaster(info.name, *shape, size, settings.schedule.dropout)
-            network.load_state_dict(_least_squares(samples, targets, network.currents), strict=False)
+            unseen = _MOVED_BY_CONTROL if hybrid and not excited else ()
+            network.load_state_dict(_least_squares(samples, targets, network.currents, unseen), strict=False)
         network.to(where)
         fit(
             network,
@@ -84,7 +89,9 @@ def fit_network(
     return LearnedModel(info, physics, size, graph, weights), predict
 
 
-def _least_squares(samples: Samples, targets: Callable[[Ticks], Array], currents: int) -> dict[str, Tensor]:
+def _least_squares(
+    samples: Samples, targets: Callable[[Ticks], Array], currents: int, unseen: tuple[str, ...]
+) -> dict[str, Tensor]:
     """The forecaster's buffers: scaling, and the best causal linear model as its starting point."""
     ticks = thin(samples.training)[::2]
     rows, outlooks = samples.rows[ticks], samples.outlooks[ticks].reshape(-1, samples.outlooks.shape[2])
@@ -95,6 +102,9 @@ def _least_squares(samples: Samples, targets: Callable[[Ticks], Array], currents
         for of in (np.mean, np.std)
     )
     gain = np.where(spread > 1e-6, 1 / np.maximum(spread, 1e-6), 0.0)
+    gain[: samples.window * len(samples.channels)] *= np.tile(
+        [name not in unseen for name in samples.channels], samples.window
+    )
     plan = samples.currents(ticks)[:, :currents].astype(float)
     design = np.hstack([np.ones((len(ticks), 1)), (samples.features(ticks) - mean) * gain, plan])
     outputs, known = targets(ticks), 1 + len(mean)

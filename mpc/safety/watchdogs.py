@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from dynamics_models import Device, Forecast, Model
+from dynamics_models import Device, Forecast, Model, Physics
 from dynamics_models.device.response import SLOWEST_PERIOD, ResponseTest
 from dynamics_models.signals import Array
 
@@ -85,8 +85,9 @@ class RingingWatchdog:
         gain: A factor on the torque error that the control law sees. It creeps back to 1.
     """
 
-    def __init__(self, device: Device, period: float) -> None:
-        self._size = 0.04 * device.torque_per_amp(0.0) * device.motor.largest_current  # Nm
+    def __init__(self, physics: Physics) -> None:
+        device, period = physics.device, 1 / physics.rate
+        self._size = max(0.04 * device.torque_per_amp(0.0) * device.motor.largest_current, 1.5 * physics.observer_noise)
         self._half_cycle, self._recovery = max(round(0.12 / period), 4), math.exp(period / 60.0)
         self._error, self._side, self._age, self._swings, self.gain = 0.0, 1.0, 0, 0, 1.0
 

@@ -5,6 +5,6 @@ from simulation.plants.multibody import MultibodyPlant
 from simulation.plants.plant import Plant, SensorModel
 from simulation.plants.reference import ReferencePlant
 
-PLANTS = {"reference": ReferencePlant, "pybullet": MultibodyPlant}
+PLANTS: dict[str, type[ReferencePlant | MultibodyPlant]] = {"reference": ReferencePlant, "pybullet": MultibodyPlant}
 
 __all__ = ["PLANTS", "BenchPlant", "MultibodyPlant", "Plant", "ReferencePlant", "SensorModel"]

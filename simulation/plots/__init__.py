@@ -2,5 +2,17 @@
 
 from dynamics_models.plotting import colour_of, save_figure
 from simulation.plots.cycle import cycle_figure, plot_cycle
+from simulation.plots.forecasts import plot_forecasts, plot_torque_per_amp
+from simulation.plots.traces import plot_loop, plot_tick_times, plot_trace
 
-__all__ = ["colour_of", "cycle_figure", "plot_cycle", "save_figure"]
+__all__ = [
+    "colour_of",
+    "cycle_figure",
+    "plot_cycle",
+    "plot_forecasts",
+    "plot_loop",
+    "plot_tick_times",
+    "plot_torque_per_amp",
+    "plot_trace",
+    "save_figure",
+]

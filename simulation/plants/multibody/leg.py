@@ -33,7 +33,8 @@ class Leg:
         self._client = {"physicsClientId": client}
         weakref.finalize(self, pybullet.disconnect, client)
         self.call("setGravity", 0, 0, -GRAVITY)
-        self.call("setPhysicsEngineParameter", fixedTimeStep=step, numSolverIterations=60)
+        # With the default threshold a rolling pad keeps stale contact points, each of which adds its stiffness.
+        self.call("setPhysicsEngineParameter", fixedTimeStep=step, numSolverIterations=60, contactBreakingThreshold=0.3)
         self.body, self.belt = self._build_leg(device, mass), self._build_belt()
         self.step = partial(pybullet.stepSimulation, client)
         self._states = partial(pybullet.getJointStates, self.body, MOVING, client)

@@ -63,8 +63,8 @@ class MultibodyPlant(Plant):
         self._intact = np.interp(ticks, stamps, record["grf_intact"]) if "grf_intact" in record else None
 
         self._state, self._wish = np.zeros((len(MOVING), 3)), np.zeros(wishes.shape[1])
-        self._drive = np.array([intent.positions[0, ANKLE], intent.velocities[0, ANKLE], 0.0, 0.0])
-        self._efforts = np.zeros(len(MOVING) + 3)
+        self._drive = np.array([intent.positions[0, ANKLE], intent.velocities[0, ANKLE], 0.0, 0.0, 0.0])
+        self._efforts = np.zeros(len(MOVING) + 4)
         firmness = (wearer or Wearer()).stiffness / Wearer().stiffness
         law = _efforts_function(self.device, firmness, 1 / rate / self._steps)
         self._law = in_place(law, [self._state, self._wish, self._drive], [self._efforts])
@@ -77,11 +77,11 @@ class MultibodyPlant(Plant):
     def advance(self, current: float) -> None:
         leg, now, started = self.leg, self.tick / self.rate, time.perf_counter()
         leg.run_belt(self._belt.item(self.tick))
-        self._drive[3] = current
+        self._drive[4] = current
         for self._wish[:] in self._wishes(now + self._substeps):
             self._law()
-            *efforts, _, speed, _ = values = self._efforts.tolist()
-            self._drive[:3] = values[-3:]
+            *efforts, _, speed, _, _ = values = self._efforts.tolist()
+            self._drive[:4] = values[-4:]
             leg.push(efforts)
             if self.device.series_stiffness is None:
                 leg.turn_ankle(speed)
@@ -119,20 +119,23 @@ class MultibodyPlant(Plant):
 def _efforts_function(device: Device, firmness: float, step: float) -> ca.Function:
     """From the joints' state, the wearer's intent and the drive's state to the joints' efforts and its next state.
 
-    The drive's state is its angle, speed and current, and the command.
+    The drive's state is its angle, speed, current and last load, and the command.
     """
-    state, wish, drive = ca.SX.sym("state", 3, len(MOVING)), ca.SX.sym("wish", 4, 3), ca.SX.sym("drive", 4)
+    state, wish, drive = ca.SX.sym("state", 3, len(MOVING)), ca.SX.sym("wish", 4, 3), ca.SX.sym("drive", 5)
     q, v = state[0, :].T, state[1, :].T
     wearer = wish[:, 2] + firmness * ca.DM(_STIFFNESS) * (wish[:, 0] - q[:4]) + ca.DM(_DAMPING) * (wish[:, 1] - v[:4])
     socket = -ca.DM(SOCKET_STIFFNESS) * q[4:ANKLE] - ca.DM(_SOCKET_DAMPING) * v[4:ANKLE]
-    angle, speed, current, command = ca.vertsplit(drive)
+    angle, speed, current, last_load, command = ca.vertsplit(drive)
     ankle = device.passive_torque(q[ANKLE])
     if device.series_stiffness is None:
-        angle, load = q[ANKLE], state[2, ANKLE]
+        # The constraint's torque is a step old, which would feed every oscillation, so it is extrapolated.
+        angle, load = q[ANKLE], 2 * state[2, ANKLE] - last_load
     else:
         load = device.series_stiffness * (angle - q[ANKLE])
         ankle += load
     goal = device.motor.reachable(command, device.ratio(angle) * speed)
     after = goal + (current - goal) * math.exp(-step / device.motor.current_lag)
     speed += step * (device.drive_torque(angle, speed, (current + after) / 2) - load) / device.rotor_inertia(angle)
-    return function([state, wish, drive], [ca.vertcat(wearer, socket, ankle, angle + step * speed, speed, after)])
+    return function(
+        [state, wish, drive], [ca.vertcat(wearer, socket, ankle, angle + step * speed, speed, after, state[2, ANKLE])]
+    )

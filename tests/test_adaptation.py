@@ -1,0 +1,99 @@
+from functools import partial
+
+import numpy as np
+import pytest
+
+from dynamics_models import Adaptation, Device, Trainer, Wearer
+from mpc import Controller, GaitReference, PDObserver
+from simulation import SCENARIOS, ReferencePlant, Scenario, SensorModel, collect, compare_suite, generate_walk, simulate
+from simulation.scores import rms
+from tests.conftest import QUICK
+
+OFF = Adaptation(rate=0.0)
+
+
+def late_error(controller, walk, **options):
+    log = simulate(controller, walk, **options).log.rows(700)
+    return rms(log["ankle_torque"] - log["target_torque"]) / 85
+
+
+@pytest.mark.parametrize("scenario", ["worn drivetrain", "cam shifted 2°"])
+@pytest.mark.parametrize(
+    ("kind", "name"), [(Controller, "gru"), (Controller, "analytical"), (PDObserver, "analytical")]
+)
+def test_drift_is_learned_in_swing(shipped, reference, scenario, kind, name):
+    walk, device = generate_walk(14), SCENARIOS[scenario].actual(Device())
+    learning, fixed = (
+        late_error(kind(shipped(name), reference, adaptation=a), walk, device=device) for a in (None, OFF)
+    )
+    assert learning < 0.75 * fixed
+
+
+def test_a_torque_sensor_finds_what_swing_cannot(shipped, reference):
+    cam = Device().cam
+    device, walk = Device(cam=type(cam)(cam.polynomial, (0.0, 0.0, 1150.0))), generate_walk(14)
+    sensed, blind = (
+        late_error(
+            Controller(shipped("gru"), reference), walk, device=device, plant=partial(ReferencePlant, sensors=sensors)
+        )
+        for sensors in (SensorModel(torque_noise=1.0), None)
+    )
+    assert sensed < 0.7 * blind
+
+
+def test_strides_teach_within_a_bound_and_can_be_forgotten(shipped):
+    walk, reference = generate_walk(25, 0.7, person=2), GaitReference.level_walking(85.0, 1.2)
+
+    def lessons(controller):
+        return controller.history.outlook[:, 0] - controller.history.targets[:, 3]
+
+    def residual(adaptation):
+        controller, seen = Controller(shipped("analytical"), reference, adaptation=adaptation), []
+
+        class Watch:
+            def step(self, observation):
+                command = controller.step(observation)
+                seen.append((controller.history["residual"][-1], np.abs(lessons(controller)).max()))
+                return command
+
+        controller.clock = float
+        simulate(Watch(), walk, reference=reference)
+        return controller, *np.transpose(seen[1500:])
+
+    (controller, learned, taught), (_, unlearned, _), (_, _, bounded) = map(
+        residual, (None, OFF, Adaptation(bound=0.02))
+    )
+    assert rms(learned) < 0.75 * rms(unlearned) and taught.max() > 10 and bounded.max() <= 0.02 * 85 + 1e-9
+    controller.forget()
+    plant = ReferencePlant(walk)
+    for tick in range(12):
+        controller.step(plant.observe().replace(time=25 + tick / 100))
+    assert np.abs(lessons(controller)).max() < 1
+
+
+@pytest.mark.parametrize("name", ["gru", "analytical"])
+def test_a_very_stiff_wearer_turns_the_gain_down(shipped, walk, reference, name):
+    controller = Controller(shipped(name), reference)
+    simulate(controller, walk)
+    assert controller.gain > 0.69
+    scores = simulate(controller, walk, plant=partial(ReferencePlant, wearer=Wearer(1500, 4))).scores
+    assert controller.gain < 0.5 and scores.current_rms < 5
+
+
+def test_a_hybrid_needs_no_excitation(walk):
+    trainer = Trainer(collect(trials=3, excitation=0.0), settings=QUICK)
+    hybrid, analytical = (simulate(trainer.fit(name), walk).scores.torque_rmse for name in ("hybrid", "analytical"))
+    assert hybrid < 1.1 * analytical
+
+
+def test_the_suite(tmp_path):
+    scenarios = {"usual": Scenario(), "<b>late</b>": Scenario(sensor_delay=0.02)}
+    suite = compare_suite(["gru"], scenarios=scenarios, plants=["reference"], seeds=2, duration=8, jobs=2)
+    rows, runs = suite.summary().loc["reference"], suite.scores.query("scenario == 'usual' and controller == 'gru'")
+    assert rows.loc[("usual", "gru"), "torque_rmse_interval"] == pytest.approx(
+        12.706 * np.ptp(runs["torque_rmse"]) / 2, rel=1e-3
+    )
+    rmse = rows["torque_rmse"].unstack()
+    assert (rmse["gru"] < rmse["feedforward-pd"]).all() and rmse["gru"]["usual"] < rmse["gru"]["<b>late</b>"]
+    suite.save_report(tmp_path / "suite.html")
+    assert "&lt;b&gt;late" in (tmp_path / "suite.html").read_text()
