@@ -62,6 +62,4 @@ def tune(
     if json:
         print_json(asdict(result))
     else:
-        print(
-            f"saved {out}: RMSE {result.score:.4f} Nm/kg, the best of {result.completed} finished and {result.pruned} pruned"
-        )
+        print(f"saved {out}: RMSE {result.score:.4f} Nm/kg, the best of {result.completed} ({result.pruned} pruned)")

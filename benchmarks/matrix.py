@@ -21,7 +21,7 @@ from simulation.timing import recorded_ticks, time_steps
 FIRST_COMMAND = """
 from dynamics_models import load_model
 from mpc import Controller, GaitReference, Observation
-Controller(load_model("gru"), GaitReference.level_walking(mass=85.0)).step(Observation(0.0, 0.0, 0.0, 400.0, 400.0, 0.0))
+Controller(load_model("gru"), GaitReference.level_walking(mass=85.0)).step(Observation(0, 0, 0, 400, 400, 0))
 """
 PEAK_MEMORY = "\nprint([line.split()[1] for line in open('/proc/self/status') if 'VmHWM' in line][0])"
 

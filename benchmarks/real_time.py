@@ -47,9 +47,7 @@ def main():
             counts = leg.run(controller, seconds, rate=200.0, recorder=recorder)
         recorded = read_trial(recorder.path).duration
     median, tail, worst = np.percentile(times, [50, 99.9, 100]) * 1e6
-    print(
-        f"{len(times)} steps of read, control, write and record: median {median:.0f} µs, p99.9 {tail:.0f}, max {worst:.0f}"
-    )
+    print(f"{len(times)} whole steps: median {median:.0f} µs, p99.9 {tail:.0f}, max {worst:.0f}")
     print(f"{counts['ok'] / len(times):.2%} ok; {recorded:.1f} s recorded")
 
 

@@ -1,11 +1,12 @@
 """Signal names, their SI units, and the array type that carries them."""
 
-import numpy as np
+from typing import Any
+
 from numpy.typing import NDArray
 
 from dynamics_models.errors import require_between
 
-Array = NDArray[np.float64]
+Array = NDArray[Any]  # of doubles, unless said otherwise
 
 GRAVITY = 9.81  # m/s²
 DEFAULT_RATE = 100.0  # Hz

@@ -10,7 +10,7 @@ from mpc.wrapper import Wrapper, step_with
 
 
 class Assisted(Wrapper):
-    """Blends a controller's current with a trusted one's. At level 0 it is in shadow: it computes, and commands nothing.
+    """Blends a controller's current with a trusted one's. Level 0 is shadow mode: it computes, but does not command.
 
     The command's status, plan and target are the new controller's at every level.
 

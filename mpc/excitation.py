@@ -22,7 +22,7 @@ class Excited(Wrapper):
     """Adds bounded, ramped noise to a controller's current, only while its status is "ok".
 
     Args:
-        amplitude: Standard deviation, A; by default 18% of the largest current allowed. Never more than twice it is added.
+        amplitude: Standard deviation, A; by default 18% of the largest current allowed. Twice it is the bound.
         ramp: Seconds over which it grows, at the start and after any fault.
     """
 

@@ -63,6 +63,7 @@ class GuardedController(ABC):
         self._stated_delay = (actuation_delay or 0.0) * model.rate
         self._fitted_delay = model.physics.delay * model.rate if actuation_delay is None else 0.0
         self._limiter = Limiter(limits or Limits(), self.device, self.period)
+        self._unloaded_torque = 0.25 * self._mass + 4 * model.physics.observer_noise  # Nm
         self._largest = self.device.motor.largest_current
         self.reset()
 
@@ -219,13 +220,16 @@ class GuardedController(ABC):
             ladder.suspend(now, f"the reference failed with {type(error).__name__}: {error}")
             history.restart()
             preview, target = self._preview, 0.0
+        load, estimate = history.outlook.item(0, LOAD), self._estimates.item(-1)
+        if load < 0.05 and abs(estimate) > self._unloaded_torque and clean.grf_prosthesis is not None:
+            ladder.distrust({"grf_prosthesis": "grf_prosthesis shows no load, yet the ankle carries torque"}, now)
         self._past_targets = self._past_targets[1], self._target
         self._preview, self._target = preview, target
         if ladder.serving is not None:
             if drift is not None:
-                drift.update(preview, clean.ankle_torque, history.outlook.item(0, LOAD), real, applied)
+                drift.update(preview, clean.ankle_torque, load, real, applied)
             # The estimate is the mean over a tick, so it is held against the targets at both its ends.
-            self._ringing.update(self._estimates.item(-1) - (self._past_targets[0] + self._past_targets[1]) / 2)
+            self._ringing.update(estimate - (self._past_targets[0] + self._past_targets[1]) / 2)
         self._wanted = ladder.serve(preview, now, elapsed, self._limiter.current, applied, velocity)
 
     def _believed_current(self, reported: float) -> float:

@@ -77,5 +77,5 @@ class Comparison:
             "The mean work loop, and step times on this machine.": second,
         }
         tuned = {"feedforward-pd": self.lineup.gains, "pd-observer": self.lineup.observer_gains} if self.lineup else {}
-        caption = "After the first 3 s. Target drift is from the mean stride at the true phase. Energy and work are per stride."
+        caption = "After the first 3 s. Target drift is from the mean stride at the true phase. Energy is per stride."
         save_report(path, caption, self.to_dataframe(), figures, {**self.settings, **tuned})

@@ -43,7 +43,7 @@ class Rig:
     def leg(self, **options: Any) -> OpenSourceLeg:
         """The adapter on this rig's actuator, encoder and load cell."""
         sensors = _Sensors(self)
-        hardware = {"encoder": sensors, "loadcell": sensors, "clock": self.clock, "sleep": self.sleep}
+        hardware: dict[str, Any] = {"encoder": sensors, "loadcell": sensors, "clock": self.clock, "sleep": self.sleep}
         return OpenSourceLeg(SimulatedActuator(self), self.plant.device, current_unit="A", **(hardware | options))
 
 

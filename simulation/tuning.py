@@ -88,7 +88,7 @@ def tune(
         raise InputError(f"the storage holds a search called {name} on other trials or sizes; give another storage")
     study.set_user_attr("recipe", recipe)
 
-    fixed = {"epochs": epochs, "largest": largest, "accelerator": accelerator, "seed": seed}
+    fixed: dict[str, Any] = {"epochs": epochs, "largest": largest, "accelerator": accelerator, "seed": seed}
     work = partial(_work, storage, name, score, partial(_suggest, network=network, **fixed), candidates)
     if workers == 1:
         work(seed + len(study.trials), progress)  # a resumed search must not draw its first candidates again
@@ -98,7 +98,7 @@ def tune(
     if "COMPLETE" not in states:
         raise InputError("no candidate finished: each diverged or was refused control; check the trials")
     best = study.best_trial
-    return Tuning(_suggest(best, network, **fixed), best.values[0], states.count("COMPLETE"), states.count("PRUNED"))  # type: ignore[arg-type]
+    return Tuning(_suggest(best, network, **fixed), best.values[0], states.count("COMPLETE"), states.count("PRUNED"))
 
 
 def _suggest(

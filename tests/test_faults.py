@@ -1,14 +1,14 @@
 """The ladder: what moves a controller down it, and how it comes back."""
 
 from dataclasses import replace
-from itertools import groupby, product
+from itertools import groupby, pairwise, product
 
 import numpy as np
 import pytest
 
 from dynamics_models import InputError, Preview
 from dynamics_models.models.storage import MODEL_NAMES
-from mpc import CEM, MPPI, OPTIMIZERS, SQP, Controller, Limits, Observation, Optimizer, PDObserver, Reference
+from mpc import CEM, MPPI, OPTIMIZERS, SQP, Controller, Limits, MotorOff, Observation, Optimizer, PDObserver, Reference
 from simulation import ReferencePlant, run_closed_loop
 from simulation.faults import SensorFault
 from tests.helpers import Flaky, Spy, observations, standing
@@ -59,7 +59,7 @@ def test_each_fault_goes_to_its_rung_and_says_why(shipped, walk, reference, kind
     commands = commands_under(Controller(shipped("gru"), reference), walk, reference, SensorFault(kind, signals, onset))
     assert rungs(commands[100:]) == ["ok", *expected, "ok"]
     assert any(reason in command.reason for command in commands)
-    for before, after in zip(commands, commands[1:]):
+    for before, after in pairwise(commands):
         if {before.status, after.status} & {"damping", "off"}:
             assert abs(after.current - before.current) < 1.5
 
@@ -82,6 +82,16 @@ def test_a_wrong_unit_or_sign_is_named(shipped, walk, reference, signal, factor,
     commands = commands_under(Controller(shipped("gru"), reference), walk, reference, fault)
     assert np.mean([cause in command.reason for command in commands[100:]]) > 0.4
     assert np.mean([command.status == "ok" for command in commands[100:]]) < 0.25
+
+
+def test_a_dead_load_cell_is_not_taken_for_swing(shipped, walk, reference):
+    fault = SensorFault("zero", ["grf_prosthesis"], 4.0, 9.0)
+    dead, passive = (
+        run_closed_loop(c, ReferencePlant(walk), reference, fault=fault)
+        for c in (Controller(shipped("gru"), reference), MotorOff())
+    )
+    assert dead.reasons["grf_prosthesis shows no load, yet the ankle carries torque"] > 200
+    assert dead.scores.torque_rmse < 1.25 * passive.scores.torque_rmse
 
 
 def test_milliamps_are_named(shipped, reference):

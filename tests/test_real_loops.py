@@ -240,7 +240,7 @@ def test_reset_starts_again_and_stop_ramps_down(controller, walk):
     assert np.array_equal(simulate(controller, walk).log["motor_current"], first)
     controller.stop()
     currents = [first[-1]] + [controller.step(standing(10 + k / 100)).current for k in range(100)]
-    assert np.abs(np.diff(currents)).max() <= abs(first[-1]) / 14 and not any(currents[30:])
+    assert np.abs(np.diff(currents)).max() <= 1.41 and not any(currents[30:])
 
 
 def test_memory_is_flat(controller, walk):

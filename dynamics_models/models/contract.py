@@ -1,5 +1,7 @@
 """`check_model`: does a model keep the contract that controllers and optimizers rely on?"""
 
+from functools import partial
+
 import numpy as np
 
 from dynamics_models.errors import InputError, require_type
@@ -25,10 +27,8 @@ def check_model(model: Model, horizon: int | None = None) -> None:
     _require(np.abs(outputs[:, horizon:]).max() < 2, "rollout must return the torques (Nm) and then the angles (rad)")
     _require(np.array_equal(given, plans) and np.array_equal(before, history.features), "it must not change its inputs")
 
-    close = {"rtol": 1e-3, "atol": 1e-3}
-    _require(
-        np.allclose(forecast.rollout(plans[:1]), outputs[:1], **close), "a plan's outputs must not depend on its batch"
-    )
+    close = partial(np.allclose, rtol=1e-3, atol=1e-3)
+    _require(close(forecast.rollout(plans[:1]), outputs[:1]), "a plan's outputs must not depend on its batch")
     step = 0.25 * np.eye(horizon)
     slope = (forecast.rollout(plans[0] + step) - forecast.rollout(plans[0] - step)) / 0.5
     size = np.repeat(np.abs(slope).reshape(horizon, 2, -1).max(axis=(0, 2)), horizon) + 1e-12
@@ -39,13 +39,11 @@ def check_model(model: Model, horizon: int | None = None) -> None:
     agrees = jacobian.shape == slope.T.shape and np.all(np.abs(jacobian.T - slope) <= 0.15 * size)
     _require(agrees, "jacobian must be the derivative of rollout, of shape (2 horizon, horizon)")
     linear = np.append(plans[0], 1) @ forecast.linearize(plans[0])
-    _require(np.allclose(linear, outputs[0], **close), "linearize must reproduce rollout at its own point")
-    exact = np.allclose(np.append(plans[1], 1) @ forecast.linearize(plans[0]), outputs[1], **close)
+    _require(close(linear, outputs[0]), "linearize must reproduce rollout at its own point")
+    exact = close(np.append(plans[1], 1) @ forecast.linearize(plans[0]), outputs[1])
     _require(exact or not forecast.affine, "a forecast that says it is affine must be")
     model.bind(other)().rollout(plans)
-    _require(
-        np.allclose(model.bind(history)().rollout(plans), outputs, **close), "it must keep no state between forecasts"
-    )
+    _require(close(model.bind(history)().rollout(plans), outputs), "it must keep no state between forecasts")
 
 
 def _require(kept: bool | np.bool_, promise: str) -> None:

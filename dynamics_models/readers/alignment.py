@@ -73,5 +73,6 @@ def _drift(x: Array, y: Array, lag: float, anchor: float) -> tuple[float, float]
                     found.append((start + length / 2, near))
     if len(found) < 3:
         return 0.0, lag
-    slope, intercept = np.polyfit(*np.transpose(found), 1)
+    places, lags = np.transpose(found)
+    slope, intercept = np.polyfit(places, lags, 1)
     return float(slope), float(intercept)

@@ -50,7 +50,7 @@ def read_c3d(path: Path) -> list[Table]:
 
 
 def read_mat(path: Path) -> list[Table]:
-    """Vectors by name, fields as STRUCT.FIELD, and a matrix's columns as NAME.0, NAME.1, ...; a table for each length."""
+    """Vectors by name, fields as STRUCT.FIELD, and a matrix's columns as NAME.0, NAME.1, ...; a table a length."""
     from scipy.io import loadmat, matlab
 
     if matlab.matfile_version(path)[0] < 2:

@@ -2,6 +2,7 @@
 
 import struct
 import zlib
+from typing import TypeAlias
 
 import pandas as pd
 from scipy.io.matlab import MatReadError
@@ -27,7 +28,7 @@ _DAMAGE = (
     zlib.error,
 )
 
-Source = PathLike | pd.DataFrame
+Source: TypeAlias = PathLike | pd.DataFrame
 
 
 def read_tables(source: Source) -> list[Table]:

@@ -47,9 +47,7 @@ def _native_rate(series: Series) -> tuple[float, bool]:
         usual = np.quantile(steps, 0.5, method="lower")
         period = steps[(steps >= 0.6 * usual) & (steps <= 1.4 * usual)].mean()
     if (rate := 1 / period) < 5:
-        raise InputError(
-            f"{series.source}: its rows are {period:g} s apart; if time is in ms or frames, say so in its heading or the map"
-        )
+        raise InputError(f"{series.source}: its rows are {period:g} s apart; if time is in ms or frames, give its unit")
     slack = 2 * _STEADY / len(time) if steady else 0.01
     return float(round(rate) if abs(round(rate) / rate - 1) < slack else rate), steady
 

@@ -105,7 +105,7 @@ def _convert(table: Table, column: Column, entry: Entry, signal: str, mapping: C
     largest, other = _LARGEST.get(UNITS.get(signal, ""), (np.inf, ""))
     if np.count_nonzero(np.abs(values) > largest) > 0.02 * len(values):
         raise InputError(
-            f"{what} reaches {np.nanmax(np.abs(values)):.0f} {wanted}; if it is in {other}, say so in its heading or the map"
+            f"{what} reaches {np.nanmax(np.abs(values)):.0f} {wanted}; if it is in {other}, give that unit"
         )
     return values
 

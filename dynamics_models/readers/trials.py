@@ -69,7 +69,7 @@ def import_trial(
 
 
 def read_trials(*paths: PathLike) -> list[Trial]:
-    """Read trials that need no map, from files and from the CSV files in folders. Short gaps are filled, and long ones split."""
+    """Read trials that need no map, from files and folders of CSV files. Short gaps are filled; long ones split."""
     trials = []
     for path in map(Path, paths):
         files = sorted(file for file in path.iterdir() if file.suffix.lower() == ".csv") if path.is_dir() else [path]

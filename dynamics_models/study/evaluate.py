@@ -75,7 +75,9 @@ def evaluate(
             plans[name, lead] = replace(plan, schedule=schedule, seed=seed, accelerator=accelerator)
 
     data = Dataset(trials, held_out, protocol=protocol, signals=signals, mass=mass)
-    longest = max([predictors.RIDGE_WINDOW, *(each.window for each in (*plans.values(), *specs))])
+    longest = max(
+        [predictors.RIDGE_WINDOW, *(plan.window for plan in plans.values()), *(spec.window for spec in specs)]
+    )
     targets = data.targets("test", longest, max(leads))
     predictions: dict[tuple[str, int, str], Array] = {}
     if 1 in leads and all("ankle_angle" in trial for trial in data.trials):

@@ -45,10 +45,9 @@ def adopt(
         departures.append(forecast.departure())
         misses.append(outputs - ankle[1])
         if not hybrid and history.outlook[:, LOAD].min() > 0.5:
-            learned.append(
-                authority.step_response(*forecast.rollout(np.array([currents + 1, currents]))[:, None], spec.rate)
-            )
-            physical.append(authority.step_response(*ankle[:, None], spec.rate))
+            own = forecast.rollout(np.array([currents + 1, currents]))
+            learned.append(authority.step_response(own[:1], own[1:], spec.rate))
+            physical.append(authority.step_response(ankle[:1], ankle[1:], spec.rate))
     if len(departures) < 30 or not (hybrid or learned):
         raise InputError("the logs have too little time under load to judge the network on")
     x, y = np.array(departures), np.array(misses)

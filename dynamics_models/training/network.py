@@ -20,7 +20,7 @@ from dynamics_models.training.settings import EpochCallback, Training
 
 Predictor = Callable[[Ticks, float], Array]  # outputs at some ticks, under the logged currents plus a step in A
 
-# Without excitation these only ever followed one controller, so what a hybrid learned from them would fail under another.
+# Without excitation these only ever followed one controller, so what they taught would fail under another.
 _MOVED_BY_CONTROL = "ankle_angle", "motor_velocity", "motor_current", "velocity", "estimated_torque", "angle_error"
 _FLOOR = 0.01  # share of each output's error variance that the loss treats as beyond explaining
 

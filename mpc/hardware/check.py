@@ -19,7 +19,7 @@ _UNLOADED = 60.0  # N
 
 @dataclass(frozen=True)
 class UnloadedCheck:
-    """What the check found. It cannot see the sign that motor and encoder share: watch that the first nudge lifts the toes.
+    """What the check found. It cannot see a sign that motor and encoder share: the first nudge must lift the toes.
 
     Attributes:
         response: Acceleration per amp, over what the description implies.
@@ -61,7 +61,8 @@ def check_unloaded(leg: Leg, *, seed: int = 0) -> UnloadedCheck:
         [],
         [],
     )
-    for nudges.current in nudges.currents:
+    for nudge in nudges.currents:
+        nudges.current = nudge
         leg.run(nudges, period, rate=DEFAULT_RATE)
         seen = leg.observation
         rows.append((seen.time, leg.current, as_number(seen.ankle_angle), as_number(seen.motor_velocity)))
@@ -91,11 +92,11 @@ def check_unloaded(leg: Leg, *, seed: int = 0) -> UnloadedCheck:
         )
     elif not 0.6 < response < 1.6:
         problems.append(
-            f"the motor's answer is {response:.2g} times the description's: check units, ratio, inertia and torque constant"
+            f"the motor's answer is {response:.2g} times the described: check units, ratio, inertia, constant"
         )
     if fit >= 0.5 and not 0.8 < ratio < 1.25:
         problems.append(
-            f"ankle_angle moves {ratio:.2g} times as far as motor_velocity says: {likely_cause(ratio) or 'check the ratio'}"
+            f"ankle_angle moves {ratio:.2g} times as far as the motor: {likely_cause(ratio) or 'check the ratio'}"
         )
     if not device.stops.low - 0.1 < angle[0] < device.stops.high + 0.1:
         problems.append(f"ankle_angle is {angle[0]:.2f} rad, beyond the stops: check the encoder's zero")

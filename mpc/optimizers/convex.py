@@ -69,7 +69,7 @@ class CVXPY(Optimizer):
             cp.Minimize(cost + (self.cost(terms) if self.cost else 0)),
             [*constraints, *(self.constraints(terms) if self.constraints else ())],
         )
-        if not program.is_dcp(dpp=True):
+        if not program.is_dpp():
             raise InputError("the added cost or constraints are not convex under CVXPY's DCP and DPP rules")
         solver = self.solver or ("OSQP" if program.is_qp() else "CLARABEL")
         if solver not in cp.installed_solvers():

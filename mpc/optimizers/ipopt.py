@@ -45,7 +45,7 @@ class _Program:
             "hess_lag": _Callback([plan, none, one, rates], [ca.Sparsity.upper(n)], self._hessian),
             "iteration_callback": _Callback([plan, one, rates, plan, rates, none], [one], self._stop),
         }
-        options = {name: callback for name, callback in self._callbacks.items() if name != "f"}
+        options: dict[str, object] = {name: callback for name, callback in self._callbacks.items() if name != "f"}
         options |= {"print_time": False, "no_nlp_grad": True, "calc_lam_p": False, "show_eval_warnings": False}
         options["ipopt"] = {
             "print_level": 0,

@@ -6,6 +6,7 @@ from dynamics_models import Device
 
 _DRIFT = 0.06  # rad by which the two may drift apart
 _FROZEN = 0.015  # rad that one may travel while the other repeats itself
+_OPPOSED = 0.2  # rad/s in opposite directions that, twice running, are neither noise nor a little skew in time
 _MEMORY = 0.2  # s over which drift is forgotten
 _PROOF = 0.1  # rad of motion in agreement that restore trust
 _CAUSES = (  # ankle speed by the encoder over that by the motor
@@ -30,6 +31,8 @@ class Agreement:
         ]
         slack = 0.0 if device.series_stiffness is None else largest_torque / device.series_stiffness
         self._drift_limit, self._frozen_limit = _DRIFT + slack, _FROZEN + slack
+        self._opposed = -math.inf if slack else -(_OPPOSED**2)
+        self._against = 0
         self._angle: float | None = None
         self._velocity: float | None = None
         self._motor: float | None = None
@@ -62,6 +65,9 @@ class Agreement:
                 if abs(self._unmatched) > self._frozen_limit:
                     return self._frozen(not moved, motor == last_motor, moved, driven, elapsed)
             self._drift = drift = self._drift * (1 - elapsed / _MEMORY) + moved - driven
+            self._against = self._against + 1 if moved * driven < self._opposed * elapsed * elapsed else 0
+            if self._against >= 2:  # waiting for drift would let the loop run away
+                self._drift = drift = math.copysign(self._drift_limit, moved)
             if self._doubt or not -self._drift_limit < drift < self._drift_limit:
                 self._weigh(moved, driven)
         if self._doubt:

@@ -69,7 +69,7 @@ class Ladder:
         self._climb_rate = _CLIMB_RATE * device.motor.largest_current
         self.status, self.reason, self.slew = Status.OFF, "no observation yet", self._climb_rate
         self.serving: Rung | None = None
-        self._passive_at = self._fade_from = self._fade_start = self._damp_at = self._off_until = 0.0
+        self._recent = self._passive_at = self._fade_from = self._fade_start = self._damp_at = self._off_until = 0.0
         self._off_reason = ""
 
     def distrust(self, faults: Mapping[str, str], now: float) -> None:
@@ -99,6 +99,7 @@ class Ladder:
             applied: The mean current since the last tick.
             velocity: The ankle's speed, rad/s, or None if its own sensors have failed.
         """
+        self._recent += (last - self._recent) * (0.15 if self.serving else 1.0)
         for rung, status in self._ranked:
             if now >= rung.resume_at:
                 try:
@@ -125,9 +126,10 @@ class Ladder:
         elif velocity is not None and now >= self._damp_at:
             # More than this share of inertia over interval would overshoot between the ticks of a slow host.
             status, wanted = Status.DAMPING, -min(_DAMPING, 0.3 * self._inertia / elapsed) * velocity / self._per_amp
-        if status is not self.status:
-            self._fade_from, self._fade_start = last, now - min(elapsed, 0.01)
+        if status is not self.status:  # the very last current may already have been spoiled by the fault
+            self._fade_from, self._fade_start = self._recent, now - min(elapsed, 0.01)
         self.serving, self.status, self.reason = None, status, "; ".join(dict.fromkeys(reasons))
         self._passive_at, self.slew = now, self._climb_rate
         left = max(1 - (now - self._fade_start) / _FADE[status], 0.0)
-        return left * self._fade_from + (1 - left) * wanted
+        step = self._climb_rate * elapsed
+        return min(max(left * self._fade_from + (1 - left) * wanted, last - step), last + step)

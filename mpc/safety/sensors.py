@@ -101,6 +101,10 @@ class SensorGuard:
                 clean[sensor.name] = sensor.value
             values.append(sensor.value)
         self.values = values
+        own, other, weight = clean["grf_prosthesis"], clean["grf_intact"], self._weight
+        if walking and own is not None and own < 0.05 * weight and other is not None and other < 0.55 * weight:
+            for name in ("grf_prosthesis", "grf_intact"):
+                self.faults[name], clean[name] = "the two ground forces do not carry the wearer", None
         agreement = self._agreement
         self.velocity = agreement.update(clean["ankle_angle"], clean["motor_velocity"], elapsed)
         for name in agreement.suspects:

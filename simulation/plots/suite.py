@@ -1,5 +1,7 @@
 """Results of the scenario suite."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -15,7 +17,7 @@ def plot_suite(summary: pd.DataFrame, plant: str, ax: Axes | None = None) -> Axe
     scenarios, controllers = rows.index.unique("scenario"), rows.groupby("controller", sort=False)
     for index, (name, own) in enumerate(controllers):
         places = np.arange(len(scenarios)) + 0.7 * ((index + 0.5) / len(controllers) - 0.5)
-        style = {"fmt": "o", "markersize": 4, "color": colour_of(name), "label": plain(name)}
+        style: dict[str, Any] = {"fmt": "o", "markersize": 4, "color": colour_of(name), "label": plain(name)}
         ax.errorbar(own["torque_rmse"], places, xerr=own["torque_rmse_interval"], **style)
     ax.set_yticks(range(len(scenarios)), [plain(name) for name in scenarios])
     ax.set(

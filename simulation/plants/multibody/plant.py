@@ -78,7 +78,8 @@ class MultibodyPlant(Plant):
         leg, now, started = self.leg, self.tick / self.rate, time.perf_counter()
         leg.run_belt(self._belt.item(self.tick))
         self._drive[4] = current
-        for self._wish[:] in self._wishes(now + self._substeps):
+        for wish in self._wishes(now + self._substeps):
+            self._wish[:] = wish
             self._law()
             *efforts, _, speed, _, _ = values = self._efforts.tolist()
             self._drive[:4] = values[-4:]
