@@ -1,6 +1,6 @@
 """What all plots share: one colour for each controller, units, and saving."""
 
-import zlib
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -24,13 +24,15 @@ _COLOURS = {
     "persistence": "#999999",
     "ridge": "#E69F00",
 }
-_SPARE = ("#44AA99", "#999933", "#AA4499", "#117733", "#661100", "#6699CC")
+_SPARE = cycle(("#44AA99", "#AA4499", "#999933", "#6699CC", "#661100", "#117733"))  # for other names, as they appear
 _DASHED = ("motor-off", "static-inverse", "feedforward-pd", "pd-observer")
 
 
 def colour_of(name: str) -> str:
     """A controller's colour, the same in every plot."""
-    return _COLOURS.get(name) or _SPARE[zlib.crc32(name.encode()) % len(_SPARE)]
+    if name not in _COLOURS:
+        _COLOURS[name] = next(_SPARE)
+    return _COLOURS[name]
 
 
 def plain(text: str) -> str:

@@ -43,7 +43,7 @@ class Weights:
     current_change: float = 0.2
     angle_limit: float = 1e6
     speed_limit: float = 1e3
-    fade: float = 0.06
+    fade: float = 0.1
 
     def __post_init__(self) -> None:
         require_non_negative(**vars(self))

@@ -35,6 +35,7 @@ from simulation.walks import Walk
 BASELINES = ("motor-off", "static-inverse", "feedforward-pd", "pd-observer")
 SHIPPED_GAINS = Path(__file__).parent / "shipped_gains.json"
 TRAINING_SECONDS = 1200.0  # of simulated walking that a wearer's models learn from
+_THOROUGH = Schedule(epochs=40, batch=256, learning_rate=1e-2, plateau=2)
 
 ModelSource = str | PathLike | Model
 
@@ -102,12 +103,14 @@ class Lineup:
         setting: dict[str, Any] = {"device": device, "limits": limits, "plant": plant}
         trials = max(round(seconds / walk.duration), 1)
         logs = collect(walk, trials=trials, reference=reference, seed=seed, progress=progress, **setting)
-        settings = settings or Training(schedule=Schedule(epochs=25), seed=seed)
         trainer = Trainer(logs, mass=walk.mass, device=device, strides=reference.stride, settings=settings)
         physics = trainer.fit("analytical")
-        warm = device is None and settings.size == Training().size and trainer.matches(load_model("gru"))
+        warm = device is None and settings is None and trainer.matches(load_model("gru"))
+        # On the plant that they know, the shipped networks need only a nudge; more overfits a minute of gait.
+        schedule = _THOROUGH if warm and plant is not ReferencePlant else Schedule(epochs=20 if warm else 35)
+        settings = settings or Training(schedule=schedule, seed=seed)
         work: dict[str, Callable[[], Any]] = {
-            name: partial(trainer.fit, name, start=load_model(name) if warm else None)
+            name: partial(trainer.fit, name, settings=settings, start=load_model(name) if warm else None)
             for name in sorted(names, key=lambda name: name != "da-gru")  # slowest first
         }
         for name, start in ("pd-observer", ObserverGains()), ("feedforward-pd", Gains()):

@@ -19,11 +19,13 @@ def aligned_time(base: Series, other: Series, name: str) -> tuple[float, float]:
     cut = slice(middle, middle + round(_TEMPLATE * _RATE)) if middle else slice(None)
     cut_x, cut_y = (x[cut], y) if len(x) < len(y) else (x, y[cut])
     scores = _correlations(cut_x, cut_y, max(min(len(cut_x), len(cut_y)) // 4, round(2 * _RATE)))
+    if -scores.min() > scores.max() + 0.05:  # a sync signal has no sign convention
+        scores, y = -scores, -y
     peaks = find_peaks(scores, distance=0.2 * _RATE)[0]
     peaks = peaks[np.argsort(-scores[peaks])]
     where = f"{other.source} cannot be aligned with {base.source} on {name}"
     if not len(peaks) or scores[peaks[0]] < 0.8:
-        raise InputError(f"{where}: the two recordings of it do not match; check its sign and that the files overlap")
+        raise InputError(f"{where}: the two recordings of it do not match; check that the files overlap")
     if len(peaks) > 1 and 1 - scores[peaks[1]] < 2 * (1 - scores[peaks[0]]) + 1e-3:
         raise InputError(
             f"{where}: the match is ambiguous, since one {abs(peaks[1] - peaks[0]) / _RATE:.2f} s away is nearly as "

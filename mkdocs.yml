@@ -1,0 +1,36 @@
+site_name: ankle-mpc
+site_description: Model predictive torque control for powered ankle prostheses
+theme:
+  name: readthedocs
+  highlightjs: false
+nav:
+  - Getting started: index.md
+  - Concepts: concepts.md
+  - Device: device.md
+  - Data: data.md
+  - Models: models.md
+  - The paper's study: study.md
+  - Optimizers: optimizers.md
+  - Safety: safety.md
+  - Hardware: hardware.md
+  - Simulation: simulation.md
+  - Results: results.md
+  - Performance: performance.md
+  - API reference: api.md
+  - Contributing: contributing.md
+validation:
+  anchors: warn
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            show_source: false
+            show_root_heading: true
+            show_bases: false
+            merge_init_into_class: true
+            docstring_options:
+              warn_unknown_params: false
+              warn_missing_types: false
+              warnings: false
