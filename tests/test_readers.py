@@ -63,6 +63,7 @@ RESAVED = {
     "units in brackets": "Time [ms],Ankle Angle (deg),Ankle Torque (N·m)\n" + DEGREES,
     "units as suffixes": "time_ms,ankle_angle_deg,ankle_torque_Nm\n" + DEGREES,
     "row of units": "Time,AnkleAngle,AnkleTorque\nms,°,Nm\n" + DEGREES,
+    "row of dashes": "time,ankle_angle,ankle_torque\n-,-,-\n" + BODY,
     "opensim": "Coordinates\nnRows=200\ninDegrees=yes\nendheader\n"
     + FRAME.assign(ankle_angle=np.degrees(ANGLE)).to_csv(index=False, sep="\t"),
 }

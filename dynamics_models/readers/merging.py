@@ -15,14 +15,14 @@ SEGMENT = "segment"  # the column that numbers the pieces of a split trial
 _STEADY = 0.1  # of a period, by which stamps may stray and still count as steady
 
 
-def in_order(series: Series) -> Series:
+def in_order(name: str, series: Series) -> Series:
     """The series without blank or repeated stamps. Raises if time runs backward."""
     time, values, source = series.time, series.values, series.source
     if not (stamped := np.isfinite(time)).all():
         time, values = time[stamped], values[stamped]
     steps = np.diff(time)
     if np.isfinite(values).sum() < 2:
-        raise InputError(f"{source}: a signal has fewer than two values")
+        raise InputError(f"{source}: {name} has fewer than two values")
     if (steps < 0).any():
         row = int(np.argmax(steps < 0))
         raise InputError(

@@ -117,8 +117,10 @@ def _header(above: list[list[str]], width: int) -> tuple[list[str], list[str], f
             [],
             None,
         )
-    if len(rows) >= 2 and 2 * sum(map(is_unit, rows[-1])) >= sum(map(bool, rows[-1])):
-        return rows[-2], rows[-1], None
+    if len(rows) >= 2 and 2 * sum(map(is_unit, units := [cell.strip("-") for cell in rows[-1]])) >= sum(
+        map(bool, units)
+    ):
+        return rows[-2], units, None
     if rows:
         return [rows[-1][0].lstrip("#% "), *rows[-1][1:]], [], None
     return [str(index) for index in range(width)], [], None

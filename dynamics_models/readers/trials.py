@@ -38,7 +38,10 @@ def import_trial(
     tables = [table for file in files for table in file]
     signals: dict[str, Series] = {}
     for file in files:
-        found = {name: in_order(series) for name, series in series_in(file, mapping).items()}
+        found = series_in(file, mapping)
+        if not fill:
+            _refuse_blanks(found)
+        found = {name: in_order(name, series) for name, series in found.items()}
         if mapping.align and mapping.align not in found:
             raise not_found(file, mapping.align)
         if not found and not mapping.columns:
@@ -57,15 +60,21 @@ def import_trial(
             raise not_found(tables, str(entry.column))
     if not signals:
         raise not_found(tables, "ankle_angle")
-    for name, series in signals.items():
-        if not fill and (blank := np.isnan(series.values)).any():
-            raise InputError(
-                f"{series.source}: {name} is missing or not finite at {series.time[blank.argmax()]:.3f} s; "
-                "`ankle-mpc import` fills short gaps"
-            )
     pieces = merge(signals, mapping, tables[0].source)
     label = mapping.load_cell or mapping.series_spring
     return [piece.with_signals(ankle_torque=label.torque(piece)) for piece in pieces] if label else pieces
+
+
+def _refuse_blanks(signals: dict[str, Series]) -> None:
+    for name, series in signals.items():
+        if (blank := np.isnan(series.time) | np.isnan(series.values)).any():
+            when = series.time[row := blank.argmax()]
+            what = (
+                f"time is missing in data row {row + 1}"
+                if np.isnan(when)
+                else f"{name} is missing or not finite at {when:.3f} s"
+            )
+            raise InputError(f"{series.source}: {what}; `ankle-mpc import` fills short gaps")
 
 
 def read_trials(*paths: PathLike) -> list[Trial]:
