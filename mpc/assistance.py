@@ -48,6 +48,10 @@ class Assisted(Wrapper):
         require_between(0.0, 1.0, level=level)
         self._level = level
 
+    def reset(self) -> None:
+        super().reset()
+        self.share = 0.0
+
     def _changed(self, command: Command, observation: Observation, due: bool) -> float:
         trusted = as_number(step_with(self.base, observation, self._limiter.current).current)
         step = min(self._pacer.interval, self.period) / self._ramp

@@ -44,6 +44,10 @@ class Excited(Wrapper):
         self._angles = self._limiter.limits.angles(self.device)
         self._noise = self._level = self._added = 0.0
 
+    def reset(self) -> None:
+        super().reset()
+        self._level = self._added = 0.0
+
     def _changed(self, command: Command, observation: Observation, due: bool) -> float:
         if due:
             self._added = self._draw(

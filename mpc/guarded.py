@@ -143,18 +143,26 @@ class GuardedController(ABC):
         return self._preview
 
     def step(
-        self, observation: Observation, *, applied_current: float | None = None, limits: Limits | None = None
+        self,
+        observation: Observation,
+        *,
+        applied_current: float | None = None,
+        sent_current: float | None = None,
+        limits: Limits | None = None,
     ) -> Command:
         """Answer one observation. Call it at the model's rate or faster.
 
         Args:
-            applied_current: The current that really flowed since the last call, A, if it is known.
+            applied_current: The current that really flowed since the last call, A, if it is measured.
+            sent_current: What was sent to the drive in place of the last command, A. It acts after the delay.
             limits: New limits, from this call on.
         """
         self._started = started = self.clock()
         pacer, limiter = self._pacer, self._limiter
         due = pacer.advance(observation.time)
         interval, flowed = pacer.interval, limiter.current
+        if sent_current is not None:
+            flowed = self._believed_current(sent_current)
         self._commanded += flowed * interval
         if applied_current is not None:
             flowed, self._reporting = self._believed_current(applied_current), True

@@ -55,7 +55,7 @@ def compare(
         lineup = Lineup.trained(
             train_walk, models, device=device, reference=gait, limits=limits, plant=plant, seed=seed, progress=progress
         )
-    rate = lineup.physics.rate
+    rate, device = lineup.physics.rate, device or _own_device(lineup.physics.physics.device)
     entrants = {name: make() for name, make in lineup.makers(reference, optimizer, limits).items()}
     if taken := entrants.keys() & controllers.keys():
         raise InputError(f"the name {taken.pop()!r} is taken; give your controller another")
@@ -74,7 +74,7 @@ def compare(
         "walk": walk.record.name,
         "training walk": train_walk.record.name if train_walk else "none",
         "simulated mass, kg": walk.mass,
-        "device": (device or Device()).name,
+        "device": device.name,
         "plant": getattr(plant, "__name__", "custom"),
         "optimizer": str(optimizer),
         "limits": str(limits or Limits()),
@@ -110,8 +110,18 @@ def simulate(
         lineup = Lineup.shipped([] if controller in BASELINES else [controller])
         label = next(iter(lineup.models), str(controller))
         controller, name = lineup.makers(reference, optimizer, limits)[label](), name or label
+    elif limits is not None:
+        raise InputError("a controller object has its own limits; give them when you build it")
     elif isinstance(controller, GuardedController):
         controller.reset()
+    device = device or _own_device(getattr(controller, "device", Device()))
     rate = rate or 1 / getattr(controller, "period", 1 / DEFAULT_RATE)
     simulated = plant(walk, device, rate=round(rate, 6), seed=seed)
     return run_closed_loop(controller, simulated, reference, name=name or type(controller).__name__)
+
+
+def _own_device(believed: Device) -> Device:
+    """The plant's device when none is given. A model's fitted constants must never stand in for the truth."""
+    if not believed.is_same_design(Device()):
+        raise InputError(f"the controller is for the device {believed.name!r}; give its description as the device")
+    return Device()

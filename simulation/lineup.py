@@ -67,10 +67,12 @@ class Lineup:
 
     @classmethod
     def shipped(cls, models: Sequence[ModelSource] = MODEL_NAMES) -> "Lineup":
-        """Models as they come, and baselines tuned on the built-in walk."""
+        """Models as they come, and baselines tuned on the built-in walk, on the first model's device and rate."""
         loaded, gains = named_models(models), json.loads(SHIPPED_GAINS.read_text())
         physics = load_model("analytical")
-        if (first := next(iter(loaded.values()), physics)).rate != physics.rate:
+        if (
+            first := next(iter(loaded.values()), physics)
+        ).rate != physics.rate or first.physics.device.name != physics.physics.device.name:
             physics = first
         return cls(physics, loaded, Gains(**gains["feedforward-pd"]), ObserverGains(**gains["pd-observer"]))
 
@@ -95,6 +97,7 @@ class Lineup:
         Networks for the paper's device start from the shipped ones, which steadies training on a short walk.
         Models given as files or objects are used as they are.
         """
+        models = [models] if isinstance(models, str) else models
         names = [source for source in models if isinstance(source, str) and source in MODEL_NAMES]
         given = named_models([source for source in models if source not in names])
         if set(names) - {"analytical"}:

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from dynamics_models import InputError, Trial
+from dynamics_models import AnalyticalModel, Device, InputError, Physics, Trial
+from dynamics_models.device import ConstantRatio
 from dynamics_models.models.storage import MODEL_NAMES
 from mpc import Command, Controller, Excited, FeedforwardPD, Gains, Limits, MotorOff
 from simulation import Lineup, Run, Walk, compare, simulate, tune_gains
@@ -84,6 +85,14 @@ def test_excitation_is_bounded_ramped_and_within_one_sided_limits(walk):
     current = simulate(Excited(MotorOff(), 2.0, limits=Limits(0.0, 200.0, -14.0)), walk).log["motor_current"]
     assert current.max() == 0 and -4 <= current.min() < -3 and current[:20].min() > -0.5
     assert np.abs(np.diff(current)).max() <= 2 + 1e-9
+
+
+def test_a_model_of_another_device_needs_that_device(walk):
+    geared = Device("geared", ConstantRatio(1500.0))
+    model = AnalyticalModel(Physics(geared))
+    with pytest.raises(InputError, match="geared"):
+        compare(walk, models=[model])
+    assert compare(walk, models=[model], device=geared)["feedforward-pd"].scores.fallback_share == 0
 
 
 def test_a_name_cannot_be_used_twice(walk):

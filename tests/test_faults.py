@@ -6,7 +6,7 @@ from itertools import groupby, pairwise, product
 import numpy as np
 import pytest
 
-from dynamics_models import InputError, Preview
+from dynamics_models import InputError, Preview, train
 from dynamics_models.models.storage import MODEL_NAMES
 from mpc import CEM, MPPI, OPTIMIZERS, SQP, Controller, Limits, MotorOff, Observation, Optimizer, PDObserver, Reference
 from simulation import ReferencePlant, run_closed_loop
@@ -92,6 +92,13 @@ def test_a_dead_load_cell_is_not_taken_for_swing(shipped, walk, reference):
     )
     assert dead.reasons["grf_prosthesis shows no load, yet the ankle carries torque"] > 200
     assert dead.scores.torque_rmse < 1.25 * passive.scores.torque_rmse
+
+
+def test_a_frozen_encoder_is_noticed_without_a_motor_velocity(logs, walk, reference):
+    controller = Controller(train(logs, "analytical", signals=["grf_prosthesis"]), reference)
+    frozen = SensorFault("frozen", ["ankle_angle"], 4.0, 9.0)
+    commands = commands_under(controller, walk, reference, lambda seen: frozen(seen).replace(motor_velocity=None))
+    assert all("ankle_angle is frozen" in command.reason for command in commands[425:])
 
 
 def test_milliamps_are_named(shipped, reference):

@@ -4,6 +4,7 @@ import importlib
 import signal
 import subprocess
 import sys
+import time
 import types
 from dataclasses import replace
 from functools import partial
@@ -12,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from dynamics_models import AnalyticalModel, Device, InputError, Physics, Trainer, read_trials, train
+from dynamics_models import AnalyticalModel, AnkleMpcError, Device, InputError, Physics, Trainer, read_trials, train
 from mpc import (
     Assisted,
     Command,
@@ -256,6 +257,53 @@ def test_a_sensor_that_raises_stops_the_leg_smoothly():
         assert rig.current == 0 and np.abs(np.diff(sent, prepend=-8)).max() < 0.21
 
 
+def test_a_stop_outlasts_a_drive_that_drops_writes_and_says_so_if_it_cannot():
+    rig, failures = walking_rig(), iter([True] * 50 + [False] * 999)
+    leg = rig.leg().__enter__()
+    leg.run(Steady(), 0.2)
+    write = leg.write
+    leg.write = lambda current: 1 / 0
+    with pytest.raises(HardwareError, match=r"may still hold -8\.0 A"):
+        leg.stop()
+    leg.write = lambda current: 1 / 0 if next(failures) else write(current)
+    leg.stop()
+    assert rig.current == leg.current == 0
+
+
+def test_stop_and_new_limits_reach_a_running_leg():
+    rig = walking_rig()
+    with rig.leg() as leg:
+        leg.limits = Limits(2.0)
+        leg.run(Steady(), 0.2)
+        assert rig.current == -2
+        leg.run(Steady(), 5.0, sync=lambda: rig.clock() > 1 and leg.stop())
+        assert rig.current == 0 and rig.clock() < 1.3
+
+
+def test_a_wrapper_stops_everything_within_it():
+    assisted = Assisted(Steady(), Steady(), level=0.5)
+    assisted.limits = Limits(6.0)
+    assert [assisted.step(Observation(k / 100)) for k in range(20)][-1].current == -6
+    assisted.stop()
+    commands = [assisted.step(Observation(k / 100)) for k in range(20, 40)]
+    assert (commands[0].current, commands[-1].current, commands[-1].status) == (pytest.approx(-5.6), 0, "off")
+
+
+def test_the_encoder_is_wrapped():
+    encoder = types.SimpleNamespace(update=lambda: None, position=2.95 + 0.25 - 2 * np.pi)
+    assert free_rig().leg(encoder=encoder, wiring=Wiring(encoder_zero=2.95)).read(0.0).ankle_angle == pytest.approx(
+        0.25
+    )
+
+
+def test_the_recorder_never_loses_a_signal_silently():
+    with pytest.raises(AnkleMpcError, match="hip_angle began too late"), Recorder("late.csv") as recorder:
+        recorder.record(Observation(0.0, 0.1), Command(1.0, None))
+        while not recorder.path.stat().st_size:
+            time.sleep(0.01)
+        recorder.record(Observation(0.01, 0.1, 0.2), Command(1.0))
+
+
 def test_the_adapter_refuses_shipped_models_and_other_devices(shipped, reference):
     paper = rig_for(ReferencePlant(generate_walk(3), rate=1000)).leg()
     for controller in (
@@ -293,7 +341,7 @@ def test_replay_reproduces_a_run(shipped, walk, reference):
 
 def test_a_recorded_run_scores_like_the_simulated_one():
     reference, rig = GaitReference.level_walking(85.0), walking_rig()
-    with rig.leg(limits=WIDE) as leg, Recorder("run.csv") as recorder:
+    with Recorder("run.csv") as recorder, rig.leg(limits=WIDE) as leg:
         leg.run(ImpedanceController(OSL, reference, WIDE), 11.0, recorder=recorder, sync=lambda: rig.clock() > 2)
     recorded = Run.from_csv("run.csv", 85.0, OSL)
     options = {"device": OSL, "plant": partial(ReferencePlant, sensors=SENSORS), "rate": 200}

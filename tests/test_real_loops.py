@@ -9,7 +9,7 @@ import pytest
 
 from dynamics_models import AnalyticalModel, Device, Physics, train
 from dynamics_models.device import Motor, Thermal
-from mpc import Controller, GaitReference, ImpedanceReference, Limits, TrajectoryReference
+from mpc import Controller, Excited, GaitReference, ImpedanceReference, Limits, TrajectoryReference
 from simulation import ReferencePlant, collect, generate_walk, run_closed_loop, simulate
 from tests.helpers import Spy, observations, standing
 
@@ -97,6 +97,12 @@ def test_a_delay_is_compensated_whether_stated_or_not(shipped, walk, reference, 
     scores = simulate(controller, walk, plant=Late).scores
     assert controller.delay == pytest.approx(0.02)
     assert scores.fallback_share == 0 and scores.torque_rmse < 0.045 and scores.current_rms < 4.5
+
+
+def test_a_stated_delay_is_counted_once_inside_a_wrapper(shipped, walk, reference):
+    controller = Controller(shipped("gru"), reference, actuation_delay=0.02)
+    simulate(Excited(controller, 0.0), walk, reference=reference, plant=Late)
+    assert controller.delay == pytest.approx(0.02)
 
 
 def test_training_finds_the_delay_in_the_logs(walk, reference):

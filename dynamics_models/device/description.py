@@ -178,6 +178,11 @@ class Device(Strict):
             motor.setdefault("min_current", -motor["max_current"])
         return parse(cls, data, path)
 
+    def is_same_design(self, other: "Device") -> bool:
+        """Whether the two agree in all that fitting leaves alone: name, transmission, torque constant and spring."""
+        mine, theirs = ((d.name, d.transmission, d.motor.torque_constant, d.series_stiffness) for d in (self, other))
+        return mine == theirs
+
     def ratio(self, angle: Expression) -> Expression:
         """Motor speed over ankle speed at an angle in rad."""
         return self.transmission.at(angle)

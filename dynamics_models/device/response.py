@@ -20,9 +20,9 @@ class ResponseTest:
         lead_in: Samples at the start of a stretch that only serve as the past of later ones.
     """
 
-    def __init__(self, device: Device, period: float) -> None:
-        longest = round(LONGEST_DELAY / period)
-        delays = np.linspace(0, longest, min(2 * longest, 16) + 1)
+    def __init__(self, device: Device, period: float, longest_delay: float = LONGEST_DELAY) -> None:
+        longest = round(longest_delay / period)
+        delays = np.linspace(0, longest, min(2 * longest, 30) + 1)
         self.delays, self.signs = np.tile(delays, 2), np.repeat([1.0, -1.0], len(delays))
         felt = self.delays + min(device.motor.current_lag / period, 1.0)
         shares = self.signs[:, None] * np.maximum(1 - np.abs(np.arange(longest + 2) - felt[:, None]), 0)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dynamics_models.device.response import ResponseTest
+from dynamics_models.device.response import LONGEST_DELAY, ResponseTest
 from dynamics_models.signals import DEFAULT_RATE
 from mpc.command import Command
 from mpc.hardware.leg import Leg
@@ -66,7 +66,7 @@ def check_unloaded(leg: Leg, *, seed: int = 0) -> UnloadedCheck:
         leg.run(nudges, period, rate=DEFAULT_RATE)
         seen = leg.observation
         rows.append((seen.time, leg.current, as_number(seen.ankle_angle), as_number(seen.motor_velocity)))
-        if abs(seen.grf_prosthesis or 0.0) > _UNLOADED:
+        if not abs(seen.grf_prosthesis or 0.0) <= _UNLOADED:
             problems.append(f"grf_prosthesis is {seen.grf_prosthesis:.0f} N: lift the foot, or zero the load cell")
         if not np.isfinite(rows[-1]).all():
             problems.append("ankle_angle or motor_velocity is missing")
@@ -78,7 +78,7 @@ def check_unloaded(leg: Leg, *, seed: int = 0) -> UnloadedCheck:
         return UnloadedCheck(np.nan, np.nan, np.nan, tuple(problems or [moved]))
 
     time, current, angle, motor = np.transpose(rows)
-    velocity, test = motor / device.ratio(float(np.clip(angle.mean(), -0.3, 0.3))), ResponseTest(device, period)
+    velocity, test = motor / device.ratio(float(np.clip(angle.mean(), -0.3, 0.3))), ResponseTest(device, period, 0.15)
     response, delay, fit = test.best_fit(current[:-1], np.diff(velocity) / np.diff(time))
     driven = (velocity[1:] + velocity[:-1]) / 2 * np.diff(time)
     ratio = float(np.diff(angle) @ driven / (driven @ driven + 1e-18))
@@ -98,6 +98,8 @@ def check_unloaded(leg: Leg, *, seed: int = 0) -> UnloadedCheck:
         problems.append(
             f"ankle_angle moves {ratio:.2g} times as far as the motor: {likely_cause(ratio) or 'check the ratio'}"
         )
+    if fit >= 0.5 and delay * period > LONGEST_DELAY:
+        problems.append(f"the delay is {delay * period * 1000:.0f} ms, too long for a torque loop; look for a filter")
     if not device.stops.low - 0.1 < angle[0] < device.stops.high + 0.1:
         problems.append(f"ankle_angle is {angle[0]:.2f} rad, beyond the stops: check the encoder's zero")
     return UnloadedCheck(response, ratio, delay * period, tuple(problems))

@@ -5,7 +5,6 @@ import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from typing import Self, TypeVar
 
 from dynamics_models import AnkleMpcError, Device, InputError, Model
@@ -23,10 +22,11 @@ from mpc.wrapper import step_with
 T = TypeVar("T")
 
 _STOP_TIME, _STOP_STEP = 0.2, 0.005  # s
+_RETRIES = 200  # failed writes before a stop gives up
 
 
 class HardwareError(AnkleMpcError):
-    """A sensor or the drive failed. The current has been ramped to zero, as far as the drive still listened."""
+    """A sensor or the drive failed. The current has been ramped to zero, unless the message says otherwise."""
 
 
 class Leg(ABC):
@@ -38,7 +38,7 @@ class Leg(ABC):
         clock: With `sleep`, the time source; a simulation passes its own.
 
     Attributes:
-        current: The last one sent, A.
+        current: The last one that the drive accepted, A.
         observation: The last one read.
     """
 
@@ -51,8 +51,8 @@ class Leg(ABC):
     ) -> None:
         require_type(Device, device=device)
         self.device, self.clock, self.sleep = device, clock, sleep
-        self.limits = limits or Limits()
-        self._limiter = Limiter(self.limits, device, 1 / DEFAULT_RATE)
+        self._running = self._halt = False
+        self._limiter = Limiter(limits or Limits(), device, 1 / DEFAULT_RATE)
         self._origin = self._last = clock()
         self._accepted: object = None
         self.current, self.observation = 0.0, Observation(0.0)
@@ -69,6 +69,15 @@ class Leg(ABC):
         """The share of the current limits that the drive's own protection allows now."""
         return 1.0
 
+    @property
+    def limits(self) -> Limits:
+        """The limits in force. They can be replaced at any time."""
+        return self._limiter.limits
+
+    @limits.setter
+    def limits(self, limits: Limits) -> None:
+        self._limiter.set_limits(limits)
+
     def __enter__(self) -> Self:
         return self
 
@@ -83,7 +92,7 @@ class Leg(ABC):
                 raise InputError(
                     "the shipped models are for simulation, and cannot drive hardware; train on this leg's logs"
                 )
-            if _identity(fitted) != _identity(self.device):
+            if not fitted.is_same_design(self.device):
                 raise InputError(
                     f"this {model.info.name} model is for another device ({fitted.name}) than this leg "
                     f"({self.device.name}): name, transmission, torque constant or series spring differ"
@@ -102,10 +111,10 @@ class Leg(ABC):
             limiter.heat(self.current, interval)
             share = self.headroom()
             wanted = min(max(as_number(command.current), share * limiter.low), share * limiter.high)
-            self.current = limiter.limit(wanted, interval)
-            self._drive(self.write, self.current)
+            self._drive(self.write, current := limiter.limit(wanted, interval))
+            self.current = current
         except BaseException:
-            self.stop()
+            self._ramp_down()
             raise
         if recorder is not None:
             recorder.record(self.observation, command, self.current, sync)
@@ -137,33 +146,47 @@ class Leg(ABC):
         require_positive(duration=duration)
         require_rate(rate)
         counts = dict.fromkeys(Status, 0)
+        self._running, self._halt = True, False
         gc.freeze()  # a full collection of a large program's objects would take many ticks
         try:
             due = started = self.clock()
-            while due < started + duration - 1e-9:
+            while due < started + duration - 1e-9 and not self._halt:
                 counts[Status(self.step(controller, recorder, sync()).status)] += 1
                 due = max(due + 1 / rate, self.clock())  # after a stall, no burst of steps to catch up
                 self.sleep(max(due - self.clock(), 0.0))
+            if self._halt:
+                self._ramp_down()
         except BaseException:
-            self.stop()
+            self._ramp_down()
             raise
         finally:
+            self._running = False
             gc.unfreeze()
         return counts
 
     def stop(self) -> None:
-        """Ramp the current to zero, in 0.2 s or as the rate limit allows. It needs no sensor."""
-        step = min(abs(self.current) / _STOP_TIME, self._limiter.rate) * _STOP_STEP
-        while self.current:
+        """Ramp the current to zero, in 0.2 s or as the rate limit allows. It needs no sensor.
+
+        During `run`, as from a button's thread, it returns at once: the run ramps down and ends.
+        """
+        self._halt = True
+        if not self._running:
+            self._ramp_down()
+
+    def _ramp_down(self) -> None:
+        step, failures = min(abs(self.current) / _STOP_TIME, self._limiter.rate) * _STOP_STEP, 0
+        while self.current or self._limiter.current:  # the two differ after a write that failed
             self.sleep(_STOP_STEP)
-            self._limiter.current = self.current = math.copysign(max(abs(self.current) - step, 0.0), self.current)
-            with suppress(Exception):  # keep trying: the next write may get through
-                self.write(self.current)
-
-
-def _identity(device: Device) -> tuple[object, ...]:
-    """What fitting leaves unchanged."""
-    return device.name, device.transmission, device.motor.torque_constant, device.series_stiffness
+            lower = math.copysign(max(abs(self.current) - step, 0.0), self.current)
+            try:
+                self.write(lower)
+            except Exception as error:  # keep trying: the next write may get through
+                if (failures := failures + 1) >= _RETRIES:
+                    raise HardwareError(
+                        f"the drive does not answer, and may still hold {self.current:.1f} A: cut its power"
+                    ) from error
+            else:
+                self._limiter.current = self.current = lower
 
 
 def _models_in(controller: object) -> Iterator[Model]:

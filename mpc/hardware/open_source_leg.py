@@ -1,5 +1,6 @@
 """The adapter for `opensourceleg` 3.5."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -95,7 +96,7 @@ class OpenSourceLeg(Leg):
         angle = output = wiring.motor_sign * actuator.output_position
         if self.encoder is not None:
             self.encoder.update()
-            angle = wiring.encoder_sign * (self.encoder.position - wiring.encoder_zero)
+            angle = wiring.encoder_sign * math.remainder(self.encoder.position - wiring.encoder_zero, math.tau)
         if self.loadcell is not None:
             self.loadcell.update()
             force = -float(self.loadcell.fz)  # it is negative in standing

@@ -4,6 +4,7 @@ import math
 import os
 import threading
 from collections import deque
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
@@ -15,6 +16,7 @@ from mpc.observation import Observation
 from mpc.safety.pacer import as_number
 
 _WAKE = 0.05  # s between writes: few enough rows that formatting them holds the interpreter only briefly
+_HEADER_AFTER = 6  # wakes that slow sensors have to show up before the columns are fixed
 _SYNC_EVERY = 8  # writes between waits for the disk
 _BACKLOG = 1_000_000  # rows kept while the disk is stalled
 _OWN = "motor_current", "target_torque", "target_angle", "status", "step_time", "sync"
@@ -29,9 +31,10 @@ class Recorder:
     Args:
         path: It must not exist yet.
         rate: The controller's, Hz. Each target is logged at the moment that it was meant for, one tick on.
+        signals: Get a column even if they are missing at first.
     """
 
-    def __init__(self, path: PathLike, rate: float = DEFAULT_RATE) -> None:
+    def __init__(self, path: PathLike, rate: float = DEFAULT_RATE, signals: Sequence[str] = ()) -> None:
         require_rate(rate)
         try:
             self._file = writable_file(path).open("xb", buffering=0)
@@ -39,6 +42,7 @@ class Recorder:
             raise InputError(f"{path} exists, and a recording never replaces a file") from None
         self.path, self._period = Path(path), 1 / rate
         self._rows: deque[tuple[dict[str, object], Command, float, float]] = deque(maxlen=_BACKLOG)
+        self._promised = list(signals)
         self._names: list[str] = []
         self._targets = deque([(-math.inf, 0.0, 0.0)] * 2, maxlen=2)
         self._closing, self._error = threading.Event(), ""
@@ -58,7 +62,7 @@ class Recorder:
         self._rows.append((vars(observation).copy(), command, command.current if current is None else current, sync))
 
     def close(self) -> None:
-        """Write what is left. Raises if the disk failed along the way."""
+        """Write what is left. Raises if anything was lost along the way."""
         self._closing.set()
         self._thread.join()
         self._file.close()
@@ -72,21 +76,22 @@ class Recorder:
                 last = self._closing.wait(_WAKE)
                 if len(self._rows) == _BACKLOG:
                     self._error = "the disk stalled, and rows were dropped"
-                if self._rows:
+                if self._rows and (self._names or last or writes >= _HEADER_AFTER):
                     self._file.write(self._text().encode())
                 if (writes := writes + 1) % _SYNC_EVERY == 0 or last:
                     os.fsync(self._file.fileno())
-        except OSError as error:
-            self._error = str(error)
+        except Exception as error:  # it is raised in the caller's thread, by `close`
+            self._error = f"{type(error).__name__}: {error}"
 
     def _text(self) -> str:
         rows, lines = [self._rows.popleft() for _ in range(len(self._rows))], []
         if not self._names:
-            self._names = list(
-                dict.fromkeys(k for row in rows for k, v in row[0].items() if v is not None and k not in _OWN)
-            )
+            heard = [name for row in rows for name, value in row[0].items() if value is not None and name not in _OWN]
+            self._names = list(dict.fromkeys([*heard, *self._promised]))
             lines.append(",".join([*self._names, *_OWN]))
         for signals, command, current, sync in rows:
+            if late := [k for k, v in signals.items() if v is not None and k not in self._names and k not in _OWN]:
+                self._error = f"{late[0]} began too late to get a column; name it in `signals`"
             own = (
                 current,
                 *self._target(as_number(signals["time"]), command),
@@ -100,7 +105,7 @@ class Recorder:
 
     def _target(self, now: float, command: Command) -> tuple[float, float]:
         """The targets meant for `now`, on the line between the last two that were given."""
-        targets, given = self._targets, (command.target_torque, command.target_angle)
+        targets, given = self._targets, (as_number(command.target_torque), as_number(command.target_angle))
         if given != targets[1][1:] or now >= targets[1][0]:
             targets.append((now + self._period, *given))
         (start, *before), (end, *after) = targets

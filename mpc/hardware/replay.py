@@ -11,7 +11,7 @@ from mpc.wrapper import clock_stopped, step_with
 def replay(trial: Trial, controller: Steppable) -> Trial:
     """The trial with the controller's `proposed_current`, `proposed_target` and `proposed_status` added.
 
-    The controller is told the logged current as the applied one, since that is what moved the ankle.
+    The controller is told the logged current as the one sent, since that is what moved the ankle.
     """
     applied, rows = [0.0, *trial["motor_current"].tolist()], []
     columns = {name: trial[name].tolist() for name in ("time", *trial.signals) if name != "motor_current"}

@@ -53,8 +53,9 @@ class SensorGuard:
         hardest = device.torque_per_amp(0.0) * motor.largest_current + 3.5 * mass  # Nm
         acceleration = hardest / (device.rotor_inertia(0.0) + device.foot_inertia)
         force = -0.25 * weight, 3 * weight, 80 * weight, 0.055, 0.05 * weight
+        unchecked = math.inf if "motor_velocity" in signals else 0.195  # s; the motor tells better when it is frozen
         known = {
-            "ankle_angle": (device.stops.low - 0.15, device.stops.high + 0.15, 15.0, math.inf, 0.0),
+            "ankle_angle": (device.stops.low - 0.15, device.stops.high + 0.15, 15.0, unchecked, -1.0),
             "hip_angle": (-1.2, 2.4, 15.0, 0.145, 0.0),
             "grf_prosthesis": force,
             "grf_intact": force,
