@@ -30,7 +30,8 @@ def main():
             for model, trained in result.lineup.models.items():
                 scores = simulate(trained, test, reference=train.reference(), optimizer="mppi").scores
                 print(
-                    f"{model} with mppi: {scores.torque_rmse:.4f}, {scores.current_peak:.1f} A, {scores.current_rate_peak:.0f} A/s"
+                    f"{model} with mppi: {scores.torque_rmse:.4f},",
+                    f"{scores.current_peak:.1f} A, {scores.current_rate_peak:.0f} A/s",
                 )
         if "shipped" in arguments.parts:
             for walk_name, walk in (train_name, train), (test_name, test):
@@ -42,7 +43,8 @@ def main():
                 {"contacts": result["hybrid"].log["true_force"], "record": test.record["grf_prosthesis"][:-1]}
             )[300:]
             print(
-                f"peak force, N: {forces.max().round().to_dict()}; stance share: {(forces > 20).mean().round(3).to_dict()}"
+                f"peak force, N: {forces.max().round().to_dict()};",
+                f"stance share: {(forces > 20).mean().round(3).to_dict()}",
             )
 
 

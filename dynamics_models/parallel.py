@@ -1,5 +1,6 @@
 """Independent jobs through joblib, whose backend the caller may choose."""
 
+import warnings
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
@@ -16,7 +17,10 @@ def run_jobs(label: str, work: Mapping[K, Callable[[], T]], jobs: int, progress:
     results: dict[K, T] = {}
     progress(label, 0, len(work), None)
     pool = Parallel(jobs, return_as="generator", max_nbytes=None, batch_size=1)
-    for key, result in zip(work, pool(delayed(job)() for job in work.values())):
-        results[key] = result
-        progress(label, len(results), len(work), None)
+    with warnings.catch_warnings():
+        # A worker that has imported torch has grown enough for joblib to suspect a leak, and harmlessly replace it.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+        for key, result in zip(work, pool(delayed(job)() for job in work.values())):
+            results[key] = result
+            progress(label, len(results), len(work), None)
     return results

@@ -9,7 +9,7 @@ from dynamics_models import Adaptation, Forecast, Model, Preview
 from dynamics_models.device.response import LONGEST_DELAY
 from dynamics_models.errors import require_between, require_type
 from dynamics_models.gait.preview import ANGLE, LOAD
-from mpc.command import Command
+from mpc.command import Command, Status
 from mpc.delay import DelayLine
 from mpc.drift import Drift
 from mpc.limits import Limits
@@ -19,7 +19,7 @@ from mpc.safety.ladder import Ladder, Rung
 from mpc.safety.limiter import Limiter
 from mpc.safety.pacer import Pacer, as_number
 from mpc.safety.sensors import SensorGuard
-from mpc.safety.watchdogs import ResponseWatchdog, RingingWatchdog
+from mpc.safety.watchdogs import ResponseWatchdog, RingingWatchdog, SwingWatchdog
 
 _REVERSED = (
     "the ankle accelerates against the current: the sign of the current, or of both ankle sensors, may be flipped"
@@ -63,7 +63,7 @@ class GuardedController(ABC):
         self._stated_delay = (actuation_delay or 0.0) * model.rate
         self._fitted_delay = model.physics.delay * model.rate if actuation_delay is None else 0.0
         self._limiter = Limiter(limits or Limits(), self.device, self.period)
-        self._unloaded_torque = 0.25 * self._mass + 4 * model.physics.observer_noise  # Nm
+        self._swing = SwingWatchdog(model.physics, self._mass)
         self._largest = self.device.motor.largest_current
         self.reset()
 
@@ -208,8 +208,7 @@ class GuardedController(ABC):
             ladder.suspend(now, pacer.trouble)
             history.restart()
         if response.reversed(applied, None if clean.motor_velocity is None or pacer.trouble else velocity, elapsed):
-            self._reversals += 1
-            ladder.switch_off(now + 0.5 if self._reversals < 3 else math.inf, _REVERSED)
+            self._switch_off_reversed(now)
         self._late = self._stated_delay + (unstated := response.delay or self._fitted_delay)
         if unstated:
             applied = self._flowed.late(unstated)
@@ -229,8 +228,10 @@ class GuardedController(ABC):
             history.restart()
             preview, target = self._preview, 0.0
         load, estimate = history.outlook.item(0, LOAD), self._estimates.item(-1)
-        if load < 0.05 and abs(estimate) > self._unloaded_torque and clean.grf_prosthesis is not None:
+        if self._swing.contradicted(load, estimate) and clean.grf_prosthesis is not None:
             ladder.distrust({"grf_prosthesis": "grf_prosthesis shows no load, yet the ankle carries torque"}, now)
+            if self._swing.reversed(estimate, applied):
+                self._switch_off_reversed(now)
         self._past_targets = self._past_targets[1], self._target
         self._preview, self._target = preview, target
         if ladder.serving is not None:
@@ -239,6 +240,11 @@ class GuardedController(ABC):
             # The estimate is the mean over a tick, so it is held against the targets at both its ends.
             self._ringing.update(estimate - (self._past_targets[0] + self._past_targets[1]) / 2)
         self._wanted = ladder.serve(preview, now, elapsed, self._limiter.current, applied, velocity)
+
+    def _switch_off_reversed(self, now: float) -> None:
+        if self._ladder.status is not Status.OFF:
+            self._reversals += 1
+        self._ladder.switch_off(now + 0.5 if self._reversals < 2 else math.inf, _REVERSED)
 
     def _believed_current(self, reported: float) -> float:
         current = as_number(reported)

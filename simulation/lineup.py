@@ -70,9 +70,8 @@ class Lineup:
         """Models as they come, and baselines tuned on the built-in walk, on the first model's device and rate."""
         loaded, gains = named_models(models), json.loads(SHIPPED_GAINS.read_text())
         physics = load_model("analytical")
-        if (
-            first := next(iter(loaded.values()), physics)
-        ).rate != physics.rate or first.physics.device.name != physics.physics.device.name:
+        first = next(iter(loaded.values()), physics)
+        if first.rate != physics.rate or not first.physics.device.is_same_design(Device()):
             physics = first
         return cls(physics, loaded, Gains(**gains["feedforward-pd"]), ObserverGains(**gains["pd-observer"]))
 

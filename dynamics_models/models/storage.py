@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -70,7 +71,8 @@ def save_model(model: Model, path: PathLike) -> None:
     manifest = _Manifest(FORMAT_VERSION, model.info, model.physics)
     if isinstance(model, LearnedModel):
         weights = io.BytesIO()
-        np.savez(weights, **model.weights)  # type: ignore[arg-type]
+        arrays: dict[str, Any] = dict(model.weights)
+        np.savez(weights, **arrays)
         members = {"graph.onnx": model.graph, "weights.npz": weights.getvalue()}
         manifest = _Manifest(FORMAT_VERSION, model.info, model.physics, model.size)
     elif isinstance(model, WindowModel):

@@ -57,7 +57,15 @@ class Forecaster(nn.Module):
     def of(cls, model: LearnedModel, dropout: float = 0.0) -> "Forecaster":
         """A trained model's network, with its weights."""
         history = model.new_history(horizon := model.info.horizon or 0)
-        network = cls(model.info.name, *history.window.shape, len(history.features), horizon, model.size, dropout)
+        network = cls(
+            model.info.name,
+            len(history.window),
+            len(history.channels),
+            len(history.features),
+            horizon,
+            model.size,
+            dropout,
+        )
         network.load_state_dict({name: torch.tensor(values) for name, values in model.weights.items()})
         return network
 

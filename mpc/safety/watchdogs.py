@@ -102,3 +102,21 @@ class RingingWatchdog:
                 self._swings, self.gain = 2, max(0.7 * self.gain, 0.1)
         if self.gain < 1:
             self.gain = min(self.gain * self._recovery, 1.0)
+
+
+class SwingWatchdog:
+    """With no load on the foot the ankle can carry no torque. If it seems to, the load cell or the wiring is wrong."""
+
+    def __init__(self, physics: Physics, mass: float) -> None:
+        self._most = 0.25 * mass + 4 * physics.observer_noise  # Nm
+        self._per_amp, self._votes = physics.device.torque_per_amp(0.0), 0
+
+    def contradicted(self, load: float, torque: float) -> bool:
+        """Whether this load (body weights) and estimated torque (Nm) cannot both be true."""
+        return load < 0.05 and abs(torque) > self._most
+
+    def reversed(self, torque: float, applied: float) -> bool:
+        """Given a contradiction: whether a motor wired backward keeps being what explains it."""
+        explained = abs(torque - 2 * self._per_amp * applied) < 0.25 * abs(torque)
+        self._votes = (self._votes + 1) % 5 if explained else max(self._votes - 1, 0)
+        return explained and not self._votes
