@@ -16,7 +16,7 @@ from dynamics_models.models.storage import MODEL_NAMES
 from dynamics_models.study.protocol import TABLE_1
 from mpc import MPPI, OPTIMIZERS, Controller, MotorOff
 from simulation import MultibodyPlant, ReferencePlant, bench, collect, compare, generate_walk, simulate
-from simulation.timing import recorded_ticks, time_steps
+from simulation.timing import NO_DEADLINE, recorded_ticks, time_steps
 
 FIRST_COMMAND = """
 from dynamics_models import load_model
@@ -45,8 +45,12 @@ def scaling():
         model = train(logs, "gru", settings=Training(horizon=horizon, schedule=Schedule(3)))
         ticks = recorded_ticks(model, walk)
         searches = {"sqp": "sqp"} | {f"mppi {samples}": MPPI(samples) for samples in (64, 256, 1024, 4096)}
-        controllers = {name: Controller(model, walk.reference(), search) for name, search in searches.items()}
-        controllers["analytical sqp"] = Controller(load_model("analytical"), walk.reference(), horizon=horizon)
+        controllers = {
+            name: Controller(model, walk.reference(), search, deadline=NO_DEADLINE) for name, search in searches.items()
+        }
+        controllers["analytical sqp"] = Controller(
+            load_model("analytical"), walk.reference(), horizon=horizon, deadline=NO_DEADLINE
+        )
         rows[horizon] = {
             name: round(time_steps(each, ticks, "", "").median * 1e6) for name, each in controllers.items()
         }

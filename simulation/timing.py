@@ -17,6 +17,7 @@ from simulation.plants import ReferencePlant
 from simulation.walks import Walk, generate_walk
 
 RATES = (1000, 500, 250, 200, 100, 50, 30)  # Hz
+NO_DEADLINE = 1e6  # s
 Ticks = Sequence[tuple[Observation, float]]  # each observation, with the current that flowed before it
 
 
@@ -52,8 +53,8 @@ def recorded_ticks(model: Model, walk: Walk) -> Ticks:
 
 
 def time_steps(controller: Controller, ticks: Ticks, model: str, optimizer: str) -> Timing:
-    """Replay ticks through a controller. Deadlines are lifted, so that a slow one shows its true time."""
-    controller.deadline, times = 1e6, []
+    """Replay ticks through a controller. Build it with `NO_DEADLINE`, so that a slow one shows its true time."""
+    times = []
     for observation, applied in ticks:
         started = time.perf_counter()
         status = controller.step(observation, applied_current=applied).status
@@ -77,7 +78,7 @@ def bench(
     require_between(4.0, 3600.0, duration=duration)
     walk, loaded, timings = generate_walk(duration), named_models(models), []
     for name, model in loaded.items():
-        controllers = [Controller(model, walk.reference(), optimizer) for optimizer in optimizers]
+        controllers = [Controller(model, walk.reference(), optimizer, deadline=NO_DEADLINE) for optimizer in optimizers]
         ticks = recorded_ticks(model, walk)
         for optimizer, controller in zip(optimizers, controllers):
             timings.append(time_steps(controller, ticks, name, str(optimizer)))

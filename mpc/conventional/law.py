@@ -93,7 +93,7 @@ class _Law(Rung):
         current, controller = self._result.item(0), self._controller
         if not math.isfinite(current):
             raise Failure("the reference is not finite")
-        if (drift := controller._drift) is not None:
+        if (drift := controller.path.drift) is not None:
             current = (current - drift.offsets.item(0)) / drift.scale
-        last, step = controller._limiter.current, controller._ladder.slew * controller.period
+        last, step = controller.limiter.current, controller.ladder.slew * controller.period
         return min(max(current, last - step), last + step)
