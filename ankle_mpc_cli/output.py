@@ -25,13 +25,15 @@ def print_json(data: object) -> None:
 
 def print_table(frame: "pd.DataFrame", title: str = "") -> None:
     """Print a table whole, with its index as the first columns."""
-    labels, cells = frame.index.nlevels, frame.reset_index()
+    from simulation.tables import as_text
+
+    labels, cells = frame.index.nlevels, as_text(frame)
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for index, heading in enumerate(cells.columns):
         words = str(heading).replace(", ", " ").split() if index >= labels else [str(heading)]
         table.add_column(Text("\n".join(words)), justify="left" if index < labels else "right", no_wrap=True)
-    for row in cells.astype(object).fillna("-").to_numpy():
-        table.add_row(*(Text(f"{cell:g}" if isinstance(cell, float) else str(cell)) for cell in row))
+    for row in cells.to_numpy():
+        table.add_row(*map(Text, row))
     if title:
         print(title)
     Console(width=200).print(table)

@@ -14,7 +14,7 @@ import pandas as pd
 from dynamics_models import Protocol, Schedule, Trainer, Training, evaluate, load_model, read_trials, train
 from dynamics_models.models.storage import MODEL_NAMES
 from dynamics_models.study.protocol import TABLE_1
-from mpc import MPPI, OPTIMIZERS, Controller, MotorOff
+from mpc import IPOPT, MPPI, OPTIMIZERS, Controller, MotorOff
 from simulation import MultibodyPlant, ReferencePlant, bench, collect, compare, generate_walk, simulate
 from simulation.timing import NO_DEADLINE, recorded_ticks, time_steps
 
@@ -55,6 +55,27 @@ def scaling():
             name: round(time_steps(each, ticks, "", "").median * 1e6) for name, each in controllers.items()
         }
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("horizon")
+
+
+def optimality():
+    """The cost of sqp's plan over converged ipopt's, on the same recorded ticks."""
+    walk, rows = generate_walk(12), {}
+    for name in ("gru", "analytical"):
+        model, ratios = load_model(name), []
+        controller = Controller(model, walk.reference(), deadline=NO_DEADLINE)
+        forecast, yardstick = model.bind(controller.history), IPOPT().start(controller.problem)
+        for observation, applied in recorded_ticks(model, walk):
+            if (command := controller.step(observation, applied_current=applied)).status == "ok":
+                now = controller.path.before(forecast())
+                plans = np.array([command.plan, yardstick(now, lambda: False)[0]])
+                ratios.append(np.divide(*controller.problem.cost(plans, now.rollout(plans))))
+        rows[name] = {
+            "ticks": len(ratios),
+            "within 1%": np.mean(np.less(ratios, 1.01)),
+            "median": np.median(ratios),
+            "worst": max(ratios),
+        }
+    return pd.DataFrame.from_dict(rows, orient="index").round(4)
 
 
 def table_1():
@@ -128,7 +149,7 @@ def big_logs():
     return pd.DataFrame(rows).assign(ratio=lambda table: table[120] / table[12]).round(1)
 
 
-PARTS = {part.__name__: part for part in (optimizers, scaling, table_1, start_up, jobs, big_logs)}
+PARTS = {part.__name__: part for part in (optimizers, scaling, optimality, table_1, start_up, jobs, big_logs)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

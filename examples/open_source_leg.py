@@ -54,7 +54,9 @@ def bring_up(leg, mass, folder, ready, model_name="analytical"):
     ready("walk")
     baseline = Run.from_csv(recorded("impedance", impedance(), 30.0), mass, leg.device)
     ready("walk")
-    assisted = Assisted(Controller(model, reference, limits=leg.limits), impedance(), level=0.0, ramp=5.0)
+    assisted = Assisted(
+        Controller(model, reference, limits=leg.limits, clock=leg.clock), impedance(), level=0.0, ramp=5.0
+    )
     counts = leg.run(assisted, 15.0)
     print(f"shadow: {(share := counts[Status.OK] / sum(counts.values())):.1%} of steps ok")
     if share < 0.95:

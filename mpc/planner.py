@@ -10,6 +10,7 @@ from mpc.safety.ladder import Failure, Rung
 from mpc.safety.watchdogs import ForecastWatchdog
 
 _SEARCH_SHARE = 0.6  # of the deadline, after which an optimizer starts no further iteration
+_LATE_HOLD = 0.02  # s; one hiccup of the operating system should cost the wearer next to nothing
 _SETTLE = 0.05, 0.15  # s beyond its window that the analytical model, and any other, waits after a fault
 
 
@@ -71,7 +72,8 @@ class Planner(Rung):
         if self._watchdog.persistently_wrong(forecast, plan, applied, self._angle.item(-1)):
             raise Failure("the model's forecasts of the ankle angle are persistently wrong")
         if (taken := controller.clock() - started) > self._deadline:
-            raise Failure(f"the deadline of {self._deadline * 1000:.3g} ms was missed ({taken * 1000:.3g} ms)")
+            reason = f"the deadline of {self._deadline * 1000:.3g} ms was missed ({taken * 1000:.3g} ms)"
+            raise Failure(reason, _LATE_HOLD)
         problem.previous = self.plan = plan
         self.outputs = outputs
         return current

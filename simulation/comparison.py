@@ -71,7 +71,8 @@ class Comparison:
 
         second = Figure(figsize=(11, 4), layout="constrained")
         for plot, ax in zip((plot_loop, plot_tick_times), second.subplots(1, 2)):
-            plot(self.runs, ax)
+            plot(self.runs, ax).legend().remove()
+        second.legend(*second.axes[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
         figures = {
             "Over the gait cycle.": cycle_figure(self.runs),
             "The mean work loop, and step times on this machine.": second,

@@ -11,6 +11,7 @@ from jinja2 import Environment, PackageLoader
 from matplotlib.figure import Figure
 
 from dynamics_models.files import PathLike, atomic
+from simulation.tables import as_text
 
 _PACKAGES = "ankle-mpc", "numpy", "scipy", "casadi", "daqp", "onnxruntime"
 
@@ -23,7 +24,7 @@ def save_report(
     for title, figure in figures.items():
         figure.savefig(png := io.BytesIO(), format="png", dpi=100)
         pictures[title] = base64.b64encode(png.getvalue()).decode()
-    cells = table.reset_index().astype(object).fillna("-")
+    cells = as_text(table)
     template = Environment(loader=PackageLoader("simulation", "templates"), autoescape=True).get_template("report.html")
     page = template.render(
         caption=caption,

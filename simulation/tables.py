@@ -31,3 +31,12 @@ def score_table(scores: Mapping[str, Scores], per_kg: bool) -> "pd.DataFrame":
         values = pd.Series({name: getattr(each, key) for name, each in scores.items()}, dtype=float)
         columns[heading.format("Nm/kg" if per_kg else "Nm")] = (values * factor).round(decimals)
     return pd.DataFrame(columns).dropna(axis=1, how="all").rename_axis("controller")
+
+
+def as_text(table: "pd.DataFrame") -> "pd.DataFrame":
+    """A table with its index as columns and every cell as text, with the decimal points of a column in line."""
+    cells = table.reset_index()
+    for name, column in cells.select_dtypes("float").items():
+        decimals = next((count for count in range(6) if column.round(count).equals(column)), 6)
+        cells[name] = column.map(f"{{:.{decimals}f}}".format, na_action="ignore")
+    return cells.astype(object).fillna("-").astype(str)

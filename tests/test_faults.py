@@ -210,6 +210,20 @@ def test_a_missed_deadline_is_reported(shipped, reference):
     assert command.status == "damping" and "deadline" in command.reason
 
 
+def test_one_late_tick_costs_two_more_at_most(shipped, reference):
+    now = [0.0, 0.0]
+
+    def clock():
+        now[0] += now[1]
+        return now[0]
+
+    controller, statuses = Controller(shipped("analytical"), reference, clock=clock), []
+    for tick in range(60):
+        now[1] = 0.02 * (tick == 40)
+        statuses.append(controller.step(standing(tick / 100)).status)
+    assert statuses[40] == "damping" and set(statuses[43:]) == {"ok"}
+
+
 def test_a_bare_observation_is_safe(shipped, reference):
     command = Controller(shipped("gru"), reference).step(Observation(time=0.0))
     assert (command.current, command.status) == (0.0, "off") and "ankle_angle is missing" in command.reason

@@ -68,7 +68,7 @@ class LearnedModel(BufferedModel):
         return {name: value for name, value in vars(self).items() if name != "session"}
 
     def bind(self, history: History) -> Callable[[], Forecast]:
-        inputs, run = bind_graph(self.session)
+        inputs, outputs, run = bind_graph(self.session)
         features, horizon, longest = history.features, history.horizon, history.span
         columns = np.r_[:horizon, longest : longest + horizon]
         forecast: Forecast
@@ -78,7 +78,8 @@ class LearnedModel(BufferedModel):
 
             def correct() -> Forecast:
                 inputs[0] = features
-                offset[:] = run()[0][0, 0, columns]
+                run()
+                offset[:] = outputs[0, 0, columns]
                 physics.refresh()
                 return forecast
 
@@ -90,7 +91,8 @@ class LearnedModel(BufferedModel):
 
         def predict() -> Forecast:
             inputs[0] = features
-            matrix[:] = run()[0][part]
+            run()
+            matrix[:] = outputs[part]
             return forecast
 
         return predict

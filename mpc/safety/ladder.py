@@ -11,11 +11,15 @@ _FADE = {Status.DAMPING: 0.12, Status.OFF: 0.15}  # s over which the last curren
 _CLIMB = 0.1  # s after a passive rung during which the current changes gently
 _CLIMB_RATE = 10.0  # of the motor's largest current per s
 _FAILURE_HOLD, _LONGEST_HOLD = 0.3, 10.0  # s
-_DAMPING = 3.0  # Nm s/rad
+_DAMPING, _DAMPING_ALONE = 3.0, 15.0  # Nm s/rad, beside a cam that holds the wearer up, and with none
 
 
 class Failure(Exception):
     """Raised inside the loop by a rung that has no command. It never leaves `step`."""
+
+    def __init__(self, reason: str, hold: float = _FAILURE_HOLD) -> None:
+        super().__init__(reason)
+        self.hold = hold
 
 
 class Rung(ABC):
@@ -44,10 +48,10 @@ class Rung(ABC):
         if until >= self.resume_at:
             self.resume_at, self.reason = until, reason
 
-    def fail(self, now: float, reason: str) -> None:
-        """Stand down, for twice as long as last time if that was a moment ago."""
+    def fail(self, now: float, reason: str, hold: float = _FAILURE_HOLD) -> None:
+        """Stand down for `hold` seconds, or for twice as long as last time if that was a moment ago."""
         relapse = now < self.resume_at + 1.0
-        self._hold = min(max(2 * self._hold * relapse, _FAILURE_HOLD), _LONGEST_HOLD)
+        self._hold = min(max(2 * self._hold * relapse, hold), _LONGEST_HOLD)
         self.suspend(now + self._hold, reason)
 
 
@@ -66,6 +70,7 @@ class Ladder:
         self._ranked = list(zip(rungs, (Status.OK, Status.FALLBACK)))
         self._per_amp = float(device.torque_per_amp(0.0))
         self._inertia = float(device.rotor_inertia(0.0)) + device.foot_inertia
+        self._damping = _DAMPING if device.cam.torque(0.0) - device.cam.torque(0.2) > 20 else _DAMPING_ALONE
         self._climb_rate = _CLIMB_RATE * device.motor.largest_current
         self.status, self.reason, self.slew = Status.OFF, "no observation yet", self._climb_rate
         self.serving: Rung | None = None
@@ -105,7 +110,7 @@ class Ladder:
                 try:
                     wanted = rung.act(preview, applied, rung is self.serving)
                 except Failure as failure:
-                    rung.fail(now, str(failure))
+                    rung.fail(now, str(failure), failure.hold)
                 except Exception as error:  # a user's model or optimizer may raise anything
                     rung.fail(now, f"the model or optimizer raised {type(error).__name__}: {error}")
                 else:
@@ -125,7 +130,10 @@ class Ladder:
             reasons = [self._off_reason]
         elif velocity is not None and now >= self._damp_at:
             # More than this share of inertia over interval would overshoot between the ticks of a slow host.
-            status, wanted = Status.DAMPING, -min(_DAMPING, 0.3 * self._inertia / elapsed) * velocity / self._per_amp
+            status, wanted = (
+                Status.DAMPING,
+                -min(self._damping, 0.3 * self._inertia / elapsed) * velocity / self._per_amp,
+            )
         if status is not self.status:  # the very last current may already have been spoiled by the fault
             self._fade_from, self._fade_start = self._recent, now - min(elapsed, 0.01)
         self.serving, self.status, self.reason = None, status, "; ".join(dict.fromkeys(reasons))
