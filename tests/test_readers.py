@@ -230,7 +230,7 @@ def two_clocks(walk, drift=0.0):
         name: np.interp(7.013 + own * (1 + drift), record["time"], record[name])
         for name in ("ankle_angle", "grf_prosthesis")
     }
-    device["grf_prosthesis"] = 0.9 * device["grf_prosthesis"] + np.random.default_rng(0).normal(0, 5, len(own))
+    device["grf_prosthesis"] = -0.9 * device["grf_prosthesis"] + np.random.default_rng(0).normal(0, 5, len(own))
     return record.drop(columns="ankle_angle"), pd.DataFrame({"time": 500 + own, **device})
 
 

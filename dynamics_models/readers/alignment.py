@@ -19,8 +19,9 @@ def aligned_time(base: Series, other: Series, name: str) -> tuple[float, float]:
     cut = slice(middle, middle + round(_TEMPLATE * _RATE)) if middle else slice(None)
     cut_x, cut_y = (x[cut], y) if len(x) < len(y) else (x, y[cut])
     scores = _correlations(cut_x, cut_y, max(min(len(cut_x), len(cut_y)) // 4, round(2 * _RATE)))
-    if -scores.min() > scores.max() + 0.05:  # a sync signal has no sign convention
-        scores, y = -scores, -y
+    if -scores.min() > scores.max():  # a sync signal has no sign convention
+        y = -y
+    scores = np.abs(scores)
     peaks = find_peaks(scores, distance=0.2 * _RATE)[0]
     peaks = peaks[np.argsort(-scores[peaks])]
     where = f"{other.source} cannot be aligned with {base.source} on {name}"
