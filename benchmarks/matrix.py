@@ -80,10 +80,10 @@ def optimality():
 
 def table_1():
     """Table 1's networks as the one-step controller at 30 Hz, briefly trained on excited, unfiltered logs."""
-    logs, walk, rows = collect(trials=5, rate=30.0), generate_walk(20, seed=1), {}
-    for name in ("ffn", "gru", "da-gru"):
-        settings = TABLE_1[name, 1]
-        settings = replace(settings, schedule=replace(settings.schedule, epochs=4, batch=32, learning_rate=1e-3))
+    logs, walk, rows = collect(trials=6, excitation=4.0, rate=30.0), generate_walk(20, seed=1), {}
+    for name, epochs in ("ffn", 30), ("gru", 5), ("da-gru", 10):
+        settings, rate = TABLE_1[name, 1], {"ffn": 3e-4, "gru": 1e-3, "da-gru": 3e-3}[name]
+        settings = replace(settings, schedule=replace(settings.schedule, epochs=epochs, batch=32, learning_rate=rate))
         study = evaluate(logs, networks=[name], leads=[1], protocol=Protocol(cutoffs={}), settings=settings, jobs=1)
         run = simulate(Controller(train(logs, study.networks[name, 1]), walk.reference(), horizon=1), walk)
         times, scores = run.log["step_time"][run.log["status"] == 0] * 1e3, run.scores

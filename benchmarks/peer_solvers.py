@@ -153,8 +153,8 @@ class PytorchMppi(Optimizer):
     """pytorch_mppi with all of the cost in one vectorised terminal call. Noise and temperature were searched."""
 
     samples: int = 256
-    noise: float = 2.0
-    temperature: float = 10.0
+    noise: float = 3.0
+    temperature: float = 3.0
 
     def start(self, problem):
         now, zero = {}, torch.zeros(self.samples)
