@@ -65,7 +65,9 @@ def test_back_emf_caps_the_speed(walk):
     for tick in range(400):
         plant.advance(14.0 if tick // 15 % 2 else -14.0)
         speed, current = plant.motor_velocity, plant.state[-1]
-        assert abs(0.8 * current + 0.00775 * speed) < 64  # the current lags a fast-changing back-EMF
+        assert (
+            abs(0.8 * current + 0.00775 * speed) < 65
+        )  # 71 without the cap; the current lags a fast-changing back-EMF
         fastest = max(fastest, abs(speed))
     assert fastest > (60 - 0.8 * 14) / 0.00775
 

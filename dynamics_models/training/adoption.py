@@ -20,7 +20,7 @@ from dynamics_models.training.samples import replay
 from dynamics_models.trial import Trial
 
 _PROBES = 600  # ticks of the logs at which the network is run
-_TRUST = 0.5  # of the fitted correction, since a controller's currents are not those of the logs
+_TRUST = 0.2  # of the fitted correction, since a controller's currents are not those of the logs
 
 
 def adopt(

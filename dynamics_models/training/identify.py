@@ -15,7 +15,8 @@ from dynamics_models.gait.events import true_phase
 from dynamics_models.signals import GRAVITY, Array
 from dynamics_models.trial import Trial
 
-UNEXCITED_WEARER = Wearer(300.0, 6.0)  # assumed, where the logs cannot show how the wearer yields
+# Assumed where the logs cannot show how the wearer yields. It errs stiff, since a guess that is too soft rings.
+UNEXCITED_WEARER = Wearer(550.0, 10.0)
 _MOST_ROWS = 200_000  # more add nothing to a fit of a few dozen numbers
 _SMOOTHING = np.hanning(7)[1:-1] / np.hanning(7).sum()
 

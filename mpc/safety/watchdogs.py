@@ -108,7 +108,9 @@ class SwingWatchdog:
     """With no load on the foot the ankle can carry no torque. If it seems to, the load cell or the wiring is wrong."""
 
     def __init__(self, physics: Physics, mass: float) -> None:
-        self._most = 0.25 * mass + 4 * physics.observer_noise  # Nm
+        # A datasheet alone gives a rough estimate, and over a long tick it still holds the end of push-off.
+        per_kg = (0.25 if physics.predictor else 0.7) + 12 * max(1 / physics.rate - 0.01, 0.0)
+        self._most = per_kg * mass + 4 * physics.observer_noise  # Nm
         self._per_amp, self._votes = physics.device.torque_per_amp(0.0), 0
 
     def contradicted(self, load: float, torque: float) -> bool:
