@@ -24,7 +24,7 @@ def compare(
     models: Annotated[
         list[str] | None, Option(metavar="NAME|FILE ...", help="By default all five, and three for --suite.")
     ] = None,
-    optimizer: o.OptimizerName = "sqp",
+    optimizer: o.OptimizerName = None,
     plant: Annotated[
         str | None, Option(help="reference or pybullet; by default the first, and both for --suite.")
     ] = None,

@@ -26,7 +26,9 @@ DeviceFile = Annotated[Path | None, Option("--device", metavar="TOML", help="The
 ReferenceFile = Annotated[
     str | None, Option("--reference", metavar="FILE", help="A walk or stride to track, or 'level-walking'.")
 ]
-OptimizerName = Annotated[str, Option("--optimizer", help="sqp, mppi, cem, mppi-sqp, ipopt or cvxpy.")]
+OptimizerName = Annotated[
+    str | None, Option("--optimizer", help="sqp (the default), mppi, cem, mppi-sqp, ipopt or cvxpy.")
+]
 MaxCurrent = Annotated[float, Option(help="A.")]
 MinCurrent = Annotated[float | None, Option(help="A; by default the negative of --max-current.")]
 MaxCurrentRate = Annotated[float, Option(help="A/s.")]

@@ -24,10 +24,11 @@ def print_json(data: object) -> None:
 
 
 def print_table(frame: "pd.DataFrame", title: str = "") -> None:
-    """Print a table whole, with its index as the first columns."""
-    from simulation.tables import as_text
+    """Print a table whole, with its index as the first columns, and any reasons on lines below it."""
+    from simulation.tables import REASON, as_text
 
-    labels, cells = frame.index.nlevels, as_text(frame)
+    labels = frame.index.nlevels
+    cells = as_text(frame.drop(columns=REASON, errors="ignore"))
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for index, heading in enumerate(cells.columns):
         words = str(heading).replace(", ", " ").split() if index >= labels else [str(heading)]
@@ -37,6 +38,11 @@ def print_table(frame: "pd.DataFrame", title: str = "") -> None:
     if title:
         print(title)
     Console(width=200).print(table)
+    if REASON in frame:
+        print("The commonest reason for ticks that were not ok:")
+        for names, reason in zip(cells.to_numpy()[:, :labels], frame[REASON]):
+            if reason:
+                print(f"  {', '.join(names)}: {reason}")
 
 
 def note(text: str) -> None:

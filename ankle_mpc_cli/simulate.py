@@ -1,6 +1,5 @@
 """`ankle-mpc simulate`."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -18,7 +17,7 @@ def simulate(
     ] = "gru",
     gait: o.Gait = o.BUILT_IN,
     mass: o.Mass = None,
-    optimizer: o.OptimizerName = "sqp",
+    optimizer: o.OptimizerName = None,
     plant: o.PlantName = "reference",
     device: o.DeviceFile = None,
     reference: o.ReferenceFile = None,
@@ -48,7 +47,7 @@ def simulate(
         seed=seed,
     )
     if json:
-        print_json(asdict(run.scores))
+        print_json(run.to_dict())
     else:
         print_table(run.to_dataframe())
     run.save(out)

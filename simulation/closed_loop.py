@@ -1,20 +1,27 @@
 """Running a controller against a plant."""
 
 import time
+from collections import Counter
 from collections.abc import Callable
+from contextlib import ExitStack
 
 import numpy as np
 
 from dynamics_models import InputError, Trial
 from dynamics_models.gait.preview import ANGLE
 from dynamics_models.signals import SENSORS
-from mpc import Observation, Reference, Status, Steppable
+from mpc import Limits, Observation, Reference, Status, Steppable
 from mpc.command import STATUS_CODES
-from mpc.wrapper import clock_stopped
+from mpc.safety.limiter import Limiter
+from mpc.wrapper import clock_stopped, step_with
+from simulation.entrants import layers
 from simulation.plants import Plant
 from simulation.run import Run
+from simulation.scores import WARM_UP
 
 Fault = Callable[[Observation], Observation]
+
+_ROUNDING = 1e-6  # A by which a command may pass a limit without counting as clipped
 
 
 def run_closed_loop(
@@ -24,6 +31,7 @@ def run_closed_loop(
     *,
     name: str = "run",
     fault: Fault | None = None,
+    limits: Limits | None = None,
     real_clock: bool = False,
 ) -> Run:
     """Run to the plant's end.
@@ -33,14 +41,22 @@ def run_closed_loop(
 
     Args:
         fault: Changes each observation on its way to the controller.
+        limits: Every command is held to their magnitude and rate. By default the plant gets it as it is.
         real_clock: Let deadlines run on the controller's own clock. By default no time passes during a step,
             so that a run repeats exactly from its seeds.
     """
     period = 1 / plant.rate
     previewer = reference.start(period, 2)
     rows, preview = np.empty((plant.ticks, len(_COLUMNS))), None
-    reasons: dict[str, int] = {}
-    with clock_stopped(None if real_clock else controller):
+    limiter = None if limits is None else Limiter(limits, plant.device, period)
+    first_scored = round(WARM_UP * plant.rate)
+    reasons: Counter[str] = Counter()
+    scored_reasons: Counter[str] = Counter()
+    clipped = np.zeros(plant.ticks, bool)
+    sent = 0.0
+    with ExitStack() as stack:
+        for layer in () if real_clock else layers(controller):
+            stack.enter_context(clock_stopped(layer))
         for tick in range(plant.ticks):
             seen = plant.observe()
             target, target_angle = plant.torque, plant.angle
@@ -49,18 +65,24 @@ def run_closed_loop(
             preview = previewer(seen, period)
             given = seen if fault is None else fault(seen.replace())
             started = time.perf_counter()
-            command = controller.step(given)
+            command = step_with(controller, given, sent) if tick and clipped[tick - 1] else controller.step(given)
             taken = time.perf_counter() - started
+            if not abs(command.current) < 1e6:
+                raise InputError(f"{name} commanded {command.current} A at {seen.time:.2f} s")
+            sent = command.current if limiter is None else limiter.limit(command.current, period)
+            clipped[tick] = abs(sent - command.current) > _ROUNDING
             if command.status != Status.OK:
                 cause = command.reason.split(" (")[0]
-                reasons[cause] = reasons.get(cause, 0) + 1
+                reasons[cause] += 1
+                if tick >= first_scored:
+                    scored_reasons[cause] += 1
             rows[tick] = (
                 seen.ankle_angle or 0.0,
                 seen.hip_angle or 0.0,
                 seen.grf_prosthesis or 0.0,
                 seen.grf_intact or 0.0,
                 seen.motor_velocity or 0.0,
-                command.current,
+                sent,
                 plant.torque,
                 target,
                 target_angle,
@@ -69,12 +91,11 @@ def run_closed_loop(
                 STATUS_CODES.get(command.status, 1),
                 taken,
             )
-            if not abs(command.current) < 1e6:
-                raise InputError(f"{name} commanded {command.current} A at {seen.time:.2f} s")
-            plant.advance(command.current)
+            plant.advance(sent)
     absent = [signal for signal in SENSORS if getattr(seen, signal) is None]
     log = Trial({key: column for key, column in zip(_COLUMNS, rows.T.copy()) if key not in absent}, plant.rate, name)
-    return Run(log, plant.mass, plant.device, reference, reasons)
+    clipped_share = float(clipped[first_scored:].mean()) if plant.ticks > first_scored else 0.0
+    return Run(log, plant.mass, plant.device, reference, dict(reasons), dict(scored_reasons), clipped_share)
 
 
 _COLUMNS = (

@@ -3,15 +3,16 @@
 from collections.abc import Mapping, Sequence
 
 from dynamics_models import Device, InputError
-from dynamics_models.errors import choose, require_count
+from dynamics_models.errors import require_count
 from dynamics_models.models.storage import MODEL_NAMES
 from dynamics_models.progress import Progress, silent
 from dynamics_models.signals import DEFAULT_RATE
-from mpc import OPTIMIZERS, GaitReference, Limits, Optimizer, Reference, Steppable
-from mpc.guarded import GuardedController
+from mpc import GaitReference, Limits, Optimizer, Reference, Steppable
+from simulation import entrants
 from simulation.closed_loop import run_closed_loop
 from simulation.collection import PlantMaker
 from simulation.comparison import Comparison
+from simulation.entrants import Entrant
 from simulation.lineup import BASELINES, Lineup, ModelSource
 from simulation.plants import ReferencePlant
 from simulation.run import Run
@@ -23,8 +24,8 @@ def compare(
     *,
     train_walk: Walk | None = None,
     models: Sequence[ModelSource] | Lineup = MODEL_NAMES,
-    controllers: Mapping[str, Steppable] | None = None,
-    optimizer: str | Optimizer = "sqp",
+    controllers: Mapping[str, Entrant] | None = None,
+    optimizer: str | Optimizer | None = None,
     device: Device | None = None,
     reference: Reference | None = None,
     limits: Limits | None = None,
@@ -37,15 +38,20 @@ def compare(
     Args:
         walk: To score on; by default the built-in walk.
         train_walk: If given, models named in `models` are first trained on it and the baselines tuned on it.
+            Beside a `Lineup`, it gives only the reference.
         models: Names, files or objects; or a `Lineup` that is ready.
-        controllers: Your own, by name: anything with `step(observation) -> Command`.
+        controllers: Your own, by name: anything with `step(observation) -> Command`, or a function from the
+            reference to such an object.
+        optimizer: For the models; by default "sqp".
+        limits: For every controller, your own too.
         reference: By default the mean stride of `train_walk`, or else of `walk`.
     """
     require_count(0, 10**6, seed=seed)
-    if not isinstance(optimizer, Optimizer):
-        choose("optimizer", optimizer, OPTIMIZERS)()
-    walk, controllers = walk or generate_walk(seed=seed), controllers or {}
+    optimizer = entrants.usable_optimizer(optimizer, bool(models.models if isinstance(models, Lineup) else models))
+    walk = walk or generate_walk(seed=seed)
+    limits = limits or Limits()
     reference = reference or (train_walk or walk).reference()
+    theirs = {name: entrants.build(name, entrant, reference) for name, entrant in (controllers or {}).items()}
     if isinstance(models, Lineup):
         lineup = models
     elif train_walk is None:
@@ -55,21 +61,25 @@ def compare(
         lineup = Lineup.trained(
             train_walk, models, device=device, reference=gait, limits=limits, plant=plant, seed=seed, progress=progress
         )
-    rate, device = lineup.physics.rate, device or _own_device(lineup.physics.physics.device)
-    entrants = {name: make() for name, make in lineup.makers(reference, optimizer, limits).items()}
-    if taken := entrants.keys() & controllers.keys():
-        raise InputError(f"the name {taken.pop()!r} is taken; give your controller another")
-    entrants |= controllers
-    for name, controller in entrants.items():
-        if isinstance(controller, GuardedController) and controller.model.rate != rate:
-            raise InputError(f"{name} runs at {controller.model.rate:g} Hz and the others at {rate:g} Hz")
+    rate = lineup.physics.rate
+    device = device or own_device(lineup.physics.physics.device)
+    ours = {name: make() for name, make in lineup.makers(reference, optimizer, limits).items()}
+    everyone = entrants.joined(ours, theirs, rate)
 
     runs = {}
-    for done, (name, controller) in enumerate(entrants.items(), 1):
+    for done, (name, controller) in enumerate(everyone.items(), 1):
         runs[name] = simulate(
-            controller, walk, device=device, reference=reference, plant=plant, rate=rate, seed=seed, name=name
+            controller,
+            walk,
+            device=device,
+            reference=reference,
+            limits=limits,
+            plant=plant,
+            rate=rate,
+            seed=seed,
+            name=name,
         )
-        progress("simulating", done, len(entrants), None)
+        progress("simulating", done, len(everyone), None)
     settings = {
         "walk": walk.record.name,
         "training walk": train_walk.record.name if train_walk else "none",
@@ -77,7 +87,7 @@ def compare(
         "device": device.name,
         "plant": getattr(plant, "__name__", "custom"),
         "optimizer": str(optimizer),
-        "limits": str(limits or Limits()),
+        "limits": str(limits),
         "rate, Hz": rate,
         "seed": seed,
     }
@@ -88,7 +98,7 @@ def simulate(
     controller: Steppable | ModelSource = "gru",
     walk: Walk | None = None,
     *,
-    optimizer: str | Optimizer = "sqp",
+    optimizer: str | Optimizer | None = None,
     device: Device | None = None,
     reference: Reference | None = None,
     limits: Limits | None = None,
@@ -97,30 +107,40 @@ def simulate(
     seed: int = 0,
     name: str | None = None,
 ) -> Run:
-    """Run one controller on one walk. A controller of this library is reset first.
+    """Run one controller on one walk.
+
+    A controller object is reset first, if it has `reset`. Its own `reference`, `limits`, `device` and `period` are
+    looked for in it and then in the `controller` that it wraps, to any depth.
 
     Args:
         controller: An object with `step`, a baseline's name, or a model (name, file or object) to run under MPC.
+        optimizer: For a model; by default "sqp". With a baseline or an object it is an error.
         reference: To score against; by default the controller's own, or else the walk's mean stride.
+        limits: Every command is held to them; by default the controller's own, or else `Limits()`.
         rate: Of the simulated host loop, Hz; by default the controller's.
     """
+    if isinstance(controller, type):
+        raise InputError(f"{controller.__name__} is a class; give an object of it")
+    is_model = not isinstance(controller, Steppable) and controller not in BASELINES
+    optimizer = entrants.usable_optimizer(optimizer, is_model)
     walk = walk or generate_walk(seed=seed)
-    reference = reference or getattr(controller, "reference", None) or walk.reference()
-    if not isinstance(controller, Steppable):
-        lineup = Lineup.shipped([] if controller in BASELINES else [controller])
+    reference = reference or entrants.declared(controller, "reference", Reference) or walk.reference()
+    if isinstance(controller, Steppable):
+        entrants.reset(controller)
+    else:
+        lineup = Lineup.shipped([controller] if is_model else [])
         label = next(iter(lineup.models), str(controller))
-        controller, name = lineup.makers(reference, optimizer, limits)[label](), name or label
-    elif limits is not None:
-        raise InputError("a controller object has its own limits; give them when you build it")
-    elif isinstance(controller, GuardedController):
-        controller.reset()
-    device = device or _own_device(getattr(controller, "device", Device()))
-    rate = rate or 1 / getattr(controller, "period", 1 / DEFAULT_RATE)
+        controller = lineup.makers(reference, optimizer, limits)[label]()
+        name = name or label
+    limits = limits or entrants.declared(controller, "limits", Limits) or Limits()
+    device = device or own_device(entrants.declared(controller, "device", Device) or Device())
+    if rate is None:
+        rate = entrants.declared_rate(controller) or DEFAULT_RATE
     simulated = plant(walk, device, rate=round(rate, 6), seed=seed)
-    return run_closed_loop(controller, simulated, reference, name=name or type(controller).__name__)
+    return run_closed_loop(controller, simulated, reference, name=name or type(controller).__name__, limits=limits)
 
 
-def _own_device(believed: Device) -> Device:
+def own_device(believed: Device) -> Device:
     """The plant's device when none is given. A model's fitted constants must never stand in for the truth."""
     if not believed.is_same_design(Device()):
         raise InputError(f"the controller is for the device {believed.name!r}; give its description as the device")

@@ -1,14 +1,14 @@
 """The result of `compare`."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from dynamics_models.errors import choose
 from dynamics_models.files import PathLike
 from simulation.lineup import Lineup
 from simulation.run import Run
-from simulation.tables import score_table
+from simulation.tables import row_label, score_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,29 +38,34 @@ class Comparison:
     def _repr_html_(self) -> str:
         return self.to_dataframe().to_html()
 
+    @property
+    def labelled_runs(self) -> dict[str, Run]:
+        """The runs under the names that tables and figures give them, such as "gru (mostly fallback)"."""
+        return {row_label(name, run.served_by): run for name, run in self.runs.items()}
+
     def to_dict(self) -> dict[str, Any]:
         """The settings and the unrounded scores, ready for JSON."""
         return {
-            "controllers": {name: asdict(run.scores) for name, run in self.runs.items()},
+            "controllers": {name: run.to_dict() for name, run in self.runs.items()},
             "settings": dict(self.settings),
         }
 
     def to_dataframe(self) -> "pd.DataFrame":
         """The scores, rounded and in the units of a report."""
         per_kg = all(run.mass is not None for run in self.runs.values())
-        return score_table({name: run.scores for name, run in self.runs.items()}, per_kg)
+        return score_table({name: run.to_dict() for name, run in self.labelled_runs.items()}, per_kg)
 
     def plot(self, signal: str = "ankle_torque", ax: "Axes | None" = None) -> "Axes":
         """Mean and spread over the gait cycle of "ankle_torque", "torque_error", "ankle_angle" or "motor_current"."""
         from simulation.plots import plot_cycle
 
-        return plot_cycle(self.runs, signal, ax)
+        return plot_cycle(self.labelled_runs, signal, ax)
 
     def save_figure(self, path: PathLike) -> None:
         """Save target, torque, error, angle and current over the gait cycle, as PNG, PDF or SVG."""
         from simulation.plots import cycle_figure, save_figure
 
-        save_figure(cycle_figure(self.runs), path)
+        save_figure(cycle_figure(self.labelled_runs), path)
 
     def save_report(self, path: PathLike) -> None:
         """Save one self-contained HTML page with the scores, figures, settings, seeds and versions."""
@@ -71,10 +76,10 @@ class Comparison:
 
         second = Figure(figsize=(11, 4), layout="constrained")
         for plot, ax in zip((plot_loop, plot_tick_times), second.subplots(1, 2)):
-            plot(self.runs, ax).legend().remove()
+            plot(self.labelled_runs, ax).legend().remove()
         second.legend(*second.axes[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
         figures = {
-            "Over the gait cycle.": cycle_figure(self.runs),
+            "Over the gait cycle.": cycle_figure(self.labelled_runs),
             "The mean work loop, and step times on this machine.": second,
         }
         tuned = {"feedforward-pd": self.lineup.gains, "pd-observer": self.lineup.observer_gains} if self.lineup else {}

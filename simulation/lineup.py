@@ -9,7 +9,7 @@ from typing import Any
 
 from dynamics_models import Device, Model, Schedule, Trainer, Training, load_model
 from dynamics_models.errors import require_extra
-from dynamics_models.files import PathLike
+from dynamics_models.files import PathLike, existing_file
 from dynamics_models.models.storage import MODEL_NAMES
 from dynamics_models.parallel import run_jobs
 from dynamics_models.progress import Progress, silent
@@ -68,7 +68,8 @@ class Lineup:
     @classmethod
     def shipped(cls, models: Sequence[ModelSource] = MODEL_NAMES) -> "Lineup":
         """Models as they come, and baselines tuned on the built-in walk, on the first model's device and rate."""
-        loaded, gains = named_models(models), json.loads(SHIPPED_GAINS.read_text())
+        loaded = named_models(models)
+        gains = json.loads(existing_file(SHIPPED_GAINS).read_text())
         physics = load_model("analytical")
         first = next(iter(loaded.values()), physics)
         if first.rate != physics.rate or not first.physics.device.is_same_design(Device()):

@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader
 from matplotlib.figure import Figure
 
 from dynamics_models.files import PathLike, atomic
-from simulation.tables import as_text
+from simulation.tables import REASON, as_text
 
 _PACKAGES = "ankle-mpc", "numpy", "scipy", "casadi", "daqp", "onnxruntime"
 
@@ -30,6 +30,7 @@ def save_report(
         caption=caption,
         labels=table.index.nlevels,
         headings=list(cells.columns),
+        has_reasons=REASON in table,
         rows=cells.to_numpy().tolist(),
         pictures=pictures,
         settings=settings,

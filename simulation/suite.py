@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING, Any
@@ -16,11 +16,15 @@ from dynamics_models.files import PathLike
 from dynamics_models.parallel import run_jobs
 from dynamics_models.progress import Progress, silent
 from mpc import Limits, Optimizer
+from simulation import entrants
 from simulation.closed_loop import run_closed_loop
+from simulation.comparing import own_device
+from simulation.entrants import Entrant
 from simulation.faults import SensorDelay
 from simulation.lineup import Lineup, ModelSource
 from simulation.plants import PLANTS
 from simulation.scenarios import SCENARIOS, Scenario
+from simulation.tables import REASON, row_label
 from simulation.walks import generate_walk
 
 if TYPE_CHECKING:
@@ -28,6 +32,7 @@ if TYPE_CHECKING:
 
 SUITE_MODELS = ("analytical", "gru", "hybrid")
 _KEYS = ["plant", "scenario", "controller"]
+_UNTUNED = ("motor-off", "static-inverse")  # baselines that the suite leaves out
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,17 +54,38 @@ class Suite:
         return self.to_dataframe().to_html()
 
     def summary(self) -> pd.DataFrame:
-        """Each score's mean over the seeds, and half the width of torque RMSE's 95% interval (Student's t)."""
+        """Each score's mean over the seeds, and half the width of torque RMSE's 95% interval (Student's t).
+
+        `reason` and `served_by` are those of the seed with the most ticks not "ok".
+        """
         groups = self.scores.drop(columns="seed").groupby(_KEYS, sort=False)
         rmse = groups["torque_rmse"]
-        return groups.mean().assign(torque_rmse_interval=rmse.sem() * t.ppf(0.975, rmse.size() - 1))
+        interval = rmse.sem() * t.ppf(0.975, rmse.size() - 1)
+        worst = self.scores.loc[groups["fallback_share"].idxmax()].set_index(_KEYS)
+        return groups.mean(numeric_only=True).assign(
+            torque_rmse_interval=interval, served_by=worst["served_by"], reason=worst["reason"]
+        )
 
     def to_dataframe(self) -> pd.DataFrame:
-        """Torque RMSE in Nm/kg with its interval, one column for each controller."""
+        """Torque RMSE in Nm/kg with its interval, one column for each controller, and why any ticks were not "ok"."""
         rows = self.summary()
         cells = rows["torque_rmse"].map("{:.3f}".format) + rows["torque_rmse_interval"].map(" ± {:.3f}".format)
+        cells = cells.combine(rows["served_by"], row_label)
         order = rows.index.droplevel("controller").unique()
-        return cells.unstack("controller").loc[order, rows.index.unique("controller")]
+        table = cells.unstack("controller").loc[order, rows.index.unique("controller")]
+        troubled = rows[rows["fallback_share"] > 0].reset_index("controller")
+        if len(troubled):
+            shares = troubled["fallback_share"].map(", {:.1%} not ok: ".format)
+            notes = troubled["controller"] + shares + troubled["reason"]
+            table[REASON] = notes.groupby(level=["plant", "scenario"]).agg(" | ".join).reindex(order, fill_value="")
+        return table
+
+    def _plotted(self) -> pd.DataFrame:
+        """The summary with each lower rung's scores as a series of their own, blank in the other scenarios."""
+        rows = self.summary().reset_index()
+        rows["controller"] = rows["controller"].combine(rows["served_by"], row_label)
+        grid = pd.MultiIndex.from_product([rows[key].unique() for key in _KEYS], names=_KEYS)
+        return rows.set_index(_KEYS).reindex(grid)
 
     def to_dict(self) -> dict[str, Any]:
         """The summary and the settings, ready for JSON."""
@@ -72,14 +98,14 @@ class Suite:
         """Torque RMSE with its interval in each scenario."""
         from simulation.plots.suite import plot_suite
 
-        return plot_suite(self.summary(), plant, ax)
+        return plot_suite(self._plotted(), plant, ax)
 
     def save_figure(self, path: PathLike) -> None:
         """Save that plot for each plant."""
         from simulation.plots import save_figure
         from simulation.plots.suite import suite_figure
 
-        save_figure(suite_figure(self.summary()), path)
+        save_figure(suite_figure(self._plotted()), path)
 
     def save_report(self, path: PathLike) -> None:
         """Save one self-contained HTML page with the scores, figure, settings, seeds and versions."""
@@ -87,17 +113,20 @@ class Suite:
         from simulation.report import save_report
 
         caption = "Torque RMSE in Nm/kg after the first 3 s: the mean over seeds, with its 95% interval."
-        save_report(path, caption, self.to_dataframe(), {"Each scenario.": suite_figure(self.summary())}, self.settings)
+        save_report(
+            path, caption, self.to_dataframe(), {"Each scenario.": suite_figure(self._plotted())}, self.settings
+        )
 
 
 def compare_suite(
     models: Sequence[ModelSource] | Lineup = SUITE_MODELS,
     *,
+    controllers: Mapping[str, Entrant] | None = None,
     scenarios: Mapping[str, Scenario] = SCENARIOS,
     plants: Sequence[str] = tuple(PLANTS),
     seeds: int = 5,
     duration: float = 20.0,
-    optimizer: str | Optimizer = "sqp",
+    optimizer: str | Optimizer | None = None,
     device: Device | None = None,
     limits: Limits | None = None,
     seed: int = 0,
@@ -107,6 +136,12 @@ def compare_suite(
     """Run the two tuned baselines and MPC with each model. Each seed is another person, walk and noise.
 
     The runs go through joblib, so `with joblib.parallel_config(backend="dask")` spreads them over a cluster.
+
+    Args:
+        controllers: Your own, by name: a function from a run's reference to a new controller, or an object that
+            holds no reference, which is copied for each run.
+        optimizer: For the models; by default "sqp".
+        limits: For every controller, your own too.
     """
     require_count(2, 1000, seeds=seeds)
     require_between(8.0, 3600.0, duration=duration)
@@ -115,7 +150,10 @@ def compare_suite(
     if "pybullet" in plants:
         require_extra("pybullet", "pybullet")
     lineup = models if isinstance(models, Lineup) else Lineup.shipped(models)
-    run = partial(_scores, lineup, optimizer, device or Device(), limits, duration)
+    optimizer = entrants.usable_optimizer(optimizer, bool(lineup.models))
+    device = device or own_device(lineup.physics.physics.device)
+    limits = limits or Limits()
+    run = partial(_scores, lineup, controllers or {}, optimizer, device, limits, duration)
     cases = product(plants, scenarios, range(seed, seed + seeds))
     done = run_jobs(
         "scenarios", {case: partial(run, case[0], scenarios[case[1]], case[2]) for case in cases}, jobs, progress
@@ -129,21 +167,22 @@ def compare_suite(
         "seeds": f"{seed} to {seed + seeds - 1}",
         "seconds a run": duration,
         "optimizer": str(optimizer),
-        "limits": str(limits or Limits()),
+        "limits": str(limits),
     }
     return Suite(pd.DataFrame(rows).infer_objects(), settings)
 
 
 def _scores(
     lineup: Lineup,
+    controllers: Mapping[str, Entrant],
     optimizer: str | Optimizer,
     device: Device,
-    limits: Limits | None,
+    limits: Limits,
     duration: float,
     plant: str,
     scenario: Scenario,
     seed: int,
-) -> dict[str, dict[str, float]]:
+) -> dict[str, dict[str, Any]]:
     usual = generate_walk(seed=seed + 1000, person=seed)
     reference = replace(usual.reference(), strength=scenario.strength)
     walk = generate_walk(duration, scenario.speed, mass=usual.mass + scenario.added_mass, seed=seed, person=seed)
@@ -153,12 +192,13 @@ def _scores(
         "rate": lineup.physics.rate,
         "seed": seed,
     }
+    makers = lineup.makers(reference, optimizer, limits)
+    ours = {name: make() for name, make in makers.items() if name not in _UNTUNED}
+    theirs = {name: entrants.build_fresh(name, entrant, reference) for name, entrant in controllers.items()}
     results = {}
-    for name, make in lineup.makers(reference, optimizer, limits).items():
-        if name not in ("motor-off", "static-inverse"):
-            fault = SensorDelay(scenario.sensor_delay) if scenario.sensor_delay else None
-            run = run_closed_loop(
-                make(), PLANTS[plant](walk, scenario.actual(device), **options), reference, fault=fault
-            )
-            results[name] = {key: value for key, value in asdict(run.scores).items() if value is not None}
+    for name, controller in entrants.joined(ours, theirs, lineup.physics.rate).items():
+        fault = SensorDelay(scenario.sensor_delay) if scenario.sensor_delay else None
+        simulated = PLANTS[plant](walk, scenario.actual(device), **options)
+        run = run_closed_loop(controller, simulated, reference, name=name, fault=fault, limits=limits)
+        results[name] = {key: value for key, value in run.to_dict().items() if value is not None}
     return results

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from simulation.scores import Scores
+from mpc import Status
 
 if TYPE_CHECKING:
     import pandas as pd
 
+REASON = "commonest reason"  # the heading of a last column, there only if some ticks were not "ok"
 _COLUMNS = (  # score, heading, factor, decimals
     ("torque_rmse", "torque RMSE, {}", 1.0, 3),
     ("worst_stride_rmse", "worst stride, {}", 1.0, 3),
@@ -18,18 +19,27 @@ _COLUMNS = (  # score, heading, factor, decimals
     ("energy_per_stride", "energy, J", 1.0, 1),
     ("push_off_work", "push-off, J", 1.0, 1),
     ("fallback_share", "not ok, %", 100.0, 1),
+    ("clipped_share", "clipped, %", 100.0, 1),
     ("step_time", "step, µs", 1e6, 0),
 )
 
 
-def score_table(scores: Mapping[str, Scores], per_kg: bool) -> "pd.DataFrame":
-    """One rounded row for each controller. Energy and work are per stride."""
+def row_label(name: str, served_by: str) -> str:
+    """A controller's name in tables and figures, which says so if the scores are a lower rung's."""
+    return name if served_by == Status.OK else f"{name} (mostly {served_by})"
+
+
+def score_table(rows: Mapping[str, Mapping[str, Any]], per_kg: bool) -> "pd.DataFrame":
+    """One rounded row for each run's `to_dict()`. Energy and work are per stride."""
     import pandas as pd
 
     columns = {}
     for key, heading, factor, decimals in _COLUMNS:
-        values = pd.Series({name: getattr(each, key) for name, each in scores.items()}, dtype=float)
-        columns[heading.format("Nm/kg" if per_kg else "Nm")] = (values * factor).round(decimals)
+        values = pd.Series({name: row[key] for name, row in rows.items()}, dtype=float)
+        if key != "clipped_share" or values.any():
+            columns[heading.format("Nm/kg" if per_kg else "Nm")] = (values * factor).round(decimals)
+    if any(row["reason"] for row in rows.values()):
+        columns[REASON] = pd.Series({name: row["reason"] for name, row in rows.items()})
     return pd.DataFrame(columns).dropna(axis=1, how="all").rename_axis("controller")
 
 
