@@ -21,9 +21,11 @@ class Motor(Strict):
         resistance: Winding, ohm.
         voltage: Supply, V.
         max_current: Largest dorsiflexing current, A; 0 for a motor that only plantarflexes.
-        min_current: Largest plantarflexing current, A, as a negative number; 0 for the opposite.
+        min_current: Largest plantarflexing current, A, as a negative number; 0 for the opposite. By default
+            `-max_current`.
         max_speed: Highest safe rotor speed, rad/s.
         current_lag: Time constant of the current loop, s.
+        resistance_temperature: At which `resistance` holds, °C; None for the ambient temperature.
     """
 
     torque_constant: float = 0.00775
@@ -31,13 +33,19 @@ class Motor(Strict):
     resistance: float = 0.8
     voltage: float = 60.0
     max_current: float = 14.0
-    min_current: float = -14.0
+    min_current: float = math.nan  # stands for "not stated"
     max_speed: float = 9000.0
     current_lag: float = 0.0012
+    resistance_temperature: float | None = None
 
     def __post_init__(self) -> None:
-        require_positive(**{name: value for name, value in vars(self).items() if not name.endswith("_current")})
+        signed = "max_current", "min_current", "resistance_temperature"
+        require_positive(**{name: value for name, value in vars(self).items() if name not in signed})
+        if self.resistance_temperature is not None:
+            require_between(-40.0, 200.0, resistance_temperature=self.resistance_temperature)
         require_between(0.0, 500.0, max_current=self.max_current)
+        if self.min_current is Motor.min_current:
+            object.__setattr__(self, "min_current", -self.max_current)
         require_between(-500.0, 0.0, min_current=self.min_current)
         if self.max_current == self.min_current:
             raise InputError("max_current and min_current cannot both be 0")
@@ -171,11 +179,10 @@ class Device(Strict):
     def from_toml(cls, path: PathLike) -> "Device":
         """Read a device file. Keys that it leaves out keep the paper's values."""
         data = read_toml(path)
+        _refuse_booleans(data, f"{path}: ")
         if isinstance(table := data.get("transmission"), dict):  # choose first, for an error about the right kind
             kind = ConstantRatio if "ratio" in table else TabulatedRatio if "ratios" in table else Linkage
             data["transmission"] = parse(kind, table, f"{path}: transmission")
-        if isinstance(motor := data.get("motor"), dict) and isinstance(motor.get("max_current"), int | float):
-            motor.setdefault("min_current", -motor["max_current"])
         return parse(cls, data, path)
 
     def is_same_design(self, other: "Device") -> bool:
@@ -203,3 +210,12 @@ class Device(Strict):
     def passive_torque(self, angle: Expression) -> Expression:
         """Torque of the cam and the hard stops, Nm."""
         return self.cam.torque(angle) + self.stops.torque(angle)
+
+
+def _refuse_booleans(table: dict[str, object], where: str) -> None:
+    """No key is a switch, and `true` would be read as the number 1."""
+    for key, value in table.items():
+        if isinstance(value, dict):
+            _refuse_booleans(value, f"{where}{key}.")
+        elif any(isinstance(item, bool) for item in (value if isinstance(value, list) else [value])):
+            raise InputError(f"{where}{key}: true and false are not valid here")
