@@ -10,7 +10,7 @@ from mpc.command import Command, Status, Steppable
 from mpc.limits import Limits
 from mpc.observation import Observation
 from mpc.safety.pacer import as_number
-from mpc.wrapper import Wrapper
+from mpc.wrapper import Ask, Wrapper
 
 DEFAULT_SHARE = 0.18  # of the largest current allowed: 2.5 A of 14
 _CORRELATION = 0.04  # s
@@ -40,25 +40,32 @@ class Excited(Wrapper):
         self.amplitude = DEFAULT_SHARE * max(self._limiter.high, -self._limiter.low) if amplitude is None else amplitude
         require_non_negative(amplitude=self.amplitude)
         require_positive(ramp=ramp)
-        self._ramp, self._rng = ramp, np.random.default_rng(seed)
-        self._angles = self._limiter.limits.angles(self.device)
-        self._noise = self._level = self._added = 0.0
+        self._ramp = ramp
+        self._seed = seed
+        self._start()
 
     def reset(self) -> None:
         super().reset()
-        self._level = self._added = 0.0
+        self._start()
 
-    def _changed(self, command: Command, observation: Observation, due: bool) -> float:
+    def _start(self) -> None:
+        self._rng = np.random.default_rng(self._seed)
+        self._noise = self._level = self._added = 0.0
+
+    def _command(self, ask: Ask, observation: Observation, due: bool) -> Command:
+        command = ask(self.controller)
         if due:
             self._added = self._draw(
                 command.status == Status.OK, as_number(observation.ankle_angle), self._pacer.elapsed
             )
-        return command.current + self._added
+        command.current += self._added
+        return command
 
     def _draw(self, ok: bool, angle: float, elapsed: float) -> float:
         self._level = min(max(self._level + elapsed * (1 / self._ramp if ok else -20.0), 0.0), 1.0)
         keep = math.exp(-elapsed / _CORRELATION)
         self._noise = keep * self._noise + math.sqrt(1 - keep * keep) * self._rng.standard_normal()
         push = self.amplitude * self._level * min(max(self._noise, -_BOUND), _BOUND)
-        room = self._angles[1] - angle if push > 0 else angle - self._angles[0]
+        low, high = self.limits.angles(self.device)
+        room = high - angle if push > 0 else angle - low
         return push * min(room / _MARGIN, 1.0) if room > 0 else 0.0

@@ -114,7 +114,7 @@ class GuardedController(ABC):
 
     @property
     def winding_temperature(self) -> float:
-        """As modelled, °C."""
+        """As last observed, and modelled from there, °C."""
         return self.limiter.winding_temperature
 
     @property
@@ -155,6 +155,7 @@ class GuardedController(ABC):
         measured = None if applied_current is None else self._believed_current(applied_current)
         self.path.add(sent, measured, interval)
         limiter.heat(sent if measured is None else measured, interval)
+        limiter.measure(getattr(observation, "winding_temperature", None))
         if limits is not None:
             limiter.set_limits(limits)
         if due:

@@ -12,6 +12,8 @@ class Observation:
         grf_intact: The same under the other foot.
         motor_velocity: rad/s of the rotor, positive when it dorsiflexes.
         ankle_torque: Measured torque, Nm, negative in push-off.
+        supply_voltage: At the drive, V.
+        winding_temperature: °C. It corrects a controller's thermal model, which runs on from the last reading.
         **signals: Further signals, by the names that a model or reference gives them.
     """
 
@@ -24,6 +26,9 @@ class Observation:
         grf_intact: float | None = None,
         motor_velocity: float | None = None,
         ankle_torque: float | None = None,
+        *,
+        supply_voltage: float | None = None,
+        winding_temperature: float | None = None,
         **signals: float | None,
     ) -> None:
         self.time = time
@@ -33,6 +38,8 @@ class Observation:
         self.grf_intact = grf_intact
         self.motor_velocity = motor_velocity
         self.ankle_torque = ankle_torque
+        self.supply_voltage = supply_voltage
+        self.winding_temperature = winding_temperature
         for name, value in signals.items():
             setattr(self, name, value)
 

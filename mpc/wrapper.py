@@ -1,8 +1,7 @@
 """What `Excited` and `Assisted` share: changing another controller's current, within the same limits."""
 
-import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -12,10 +11,13 @@ from mpc.command import Command, Status, Steppable
 from mpc.guarded import GuardedController
 from mpc.limits import Limits
 from mpc.observation import Observation
-from mpc.safety.limiter import Limiter
+from mpc.safety.limiter import Limiter, Ramp
 from mpc.safety.pacer import Pacer, as_number
 
 _STOP_TIME = 0.15  # s
+_PLAUSIBLE = 2.0  # times the motor's largest current that a reported one may be
+
+Ask = Callable[[Steppable], Command]
 
 
 def guarded_within(controller: object) -> GuardedController | None:
@@ -23,6 +25,15 @@ def guarded_within(controller: object) -> GuardedController | None:
     while not isinstance(controller, GuardedController) and hasattr(controller, "controller"):
         controller = controller.controller
     return controller if isinstance(controller, GuardedController) else None
+
+
+def all_guarded(controller: object) -> Iterator[GuardedController]:
+    """Every controller of this library within any wrappers, their bases included."""
+    if isinstance(controller, GuardedController):
+        yield controller
+    for name in ("controller", "base"):
+        if hasattr(controller, name):
+            yield from all_guarded(getattr(controller, name))
 
 
 class Wrapper(ABC):
@@ -40,11 +51,14 @@ class Wrapper(ABC):
         self._followed = guarded if limits is None else None
         self._limiter = Limiter(limits or (guarded.limits if guarded else Limits()), self.device, self.period)
         self._pacer = Pacer(self.period)
-        self._stop_rate: float | None = None
+        self._stop: Ramp | None = None
+        self._stop_reason = ""
+        self._stopped_at = 0.0
+        self._take_over_heat()
 
     @abstractmethod
-    def _changed(self, command: Command, observation: Observation, due: bool) -> float:
-        """The current wanted in place of the command's, A. `due` says that a tick has come."""
+    def _command(self, ask: Ask, observation: Observation, due: bool) -> Command:
+        """The command wanted. `ask` steps a controller within, and `due` says that a tick has come."""
 
     @property
     def limits(self) -> Limits:
@@ -56,49 +70,100 @@ class Wrapper(ABC):
         self._followed = None
         self._limiter.set_limits(limits)
 
-    def stop(self) -> None:
+    @property
+    def winding_temperature(self) -> float:
+        """As last observed, and modelled from there, °C."""
+        return self._limiter.winding_temperature
+
+    def stop(self, reason: str = "stopped by the caller") -> None:
         """Ramp the whole current to zero over the coming calls of `step`, and stay there until `reset`."""
-        if self._stop_rate is None:
-            self._stop_rate = max(abs(self._limiter.current), 1.0) / _STOP_TIME
+        if self._stop is None:
+            self._stop_reason = reason
+            self._stopped_at = self._pacer.now
+            self._stop = Ramp(self._limiter.current, _STOP_TIME)
 
     def reset(self) -> None:
         """Start a new run from zero current, and reset the controllers within."""
-        self._pacer, self._stop_rate, self._limiter.current = Pacer(self.period), None, 0.0
+        self._pacer = Pacer(self.period)
+        self._stop = None
+        self._limiter.current = 0.0
         for inner in self.controller, getattr(self, "base", None):
-            if isinstance(inner, GuardedController | Wrapper):
-                inner.reset()
+            if callable(reset := getattr(inner, "reset", None)):
+                reset()
 
-    def step(self, observation: Observation, *, sent_current: float | None = None) -> Command:
-        """Answer one observation. `sent_current` is what the drive got in place of the last command, A."""
+    def step(
+        self,
+        observation: Observation,
+        *,
+        applied_current: float | None = None,
+        sent_current: float | None = None,
+        limits: Limits | None = None,
+    ) -> Command:
+        """Answer one observation. The options reach this library's controllers within, too.
+
+        Args:
+            applied_current: The current that really flowed since the last call, A, if it is measured.
+            sent_current: What was sent to the drive in place of the last command, A.
+            limits: New limits, from this call on.
+        """
         limiter, pacer = self._limiter, self._pacer
-        command = step_with(self.controller, observation, limiter.current if sent_current is None else sent_current)
-        if self._followed and self._followed.limits is not limiter.limits:
+        sent = limiter.current if sent_current is None else sent_current
+        due = pacer.advance(observation.time)
+        limiter.heat(self._flowed(applied_current, sent), pacer.interval)
+        limiter.measure(getattr(observation, "winding_temperature", None))
+        if limits is not None:
+            limiter.set_limits(limits)
+        elif self._followed and self._followed.limits is not limiter.limits:
             limiter.set_limits(self._followed.limits)
-        command = replace(command, current=as_number(command.current))
-        wanted = self._changed(command, observation, pacer.advance(observation.time))
-        if self._stop_rate is not None:
-            wanted = math.copysign(max(abs(limiter.current) - self._stop_rate * pacer.interval, 0.0), limiter.current)
-            command.status, command.reason = Status.OFF, "stopped by the caller"
-        limiter.heat(limiter.current, pacer.interval)
-        command.current = limiter.limit(wanted, pacer.interval)
+
+        def ask(inner: Steppable) -> Command:
+            answer = step_with(inner, observation, sent, applied_current=applied_current, limits=limits)
+            return replace(answer, current=as_number(answer.current))
+
+        command = self._command(ask, observation, due)
+        if self._stop is not None:
+            command.current = self._stop.at(pacer.now - self._stopped_at)
+            command.status = Status.OFF
+            command.reason = self._stop_reason
+        command.current = limiter.limit(command.current, pacer.interval)
         return command
 
+    def _flowed(self, *reported: float | None) -> float:
+        """The first plausible one of these currents, or else the last command, A."""
+        for current in reported:
+            if current is not None and abs(as_number(current)) <= _PLAUSIBLE * self.device.motor.largest_current:
+                return float(current)
+        return self._limiter.current
 
-def step_with(controller: Steppable, observation: Observation, sent_current: float) -> Command:
-    """Step any controller, telling it the current last sent if it can take that."""
+    def _take_over_heat(self) -> None:
+        """Start from the hottest winding that a controller within knows of."""
+        for guarded in all_guarded(self):
+            if guarded.winding_temperature > self.winding_temperature:
+                self._limiter.measure(guarded.winding_temperature)
+
+
+def step_with(
+    controller: Steppable,
+    observation: Observation,
+    sent_current: float,
+    *,
+    applied_current: float | None = None,
+    limits: Limits | None = None,
+) -> Command:
+    """Step any controller, with the options of `Controller.step` if it can take them."""
     if isinstance(controller, GuardedController | Wrapper):
-        return controller.step(observation, sent_current=sent_current)
+        return controller.step(observation, applied_current=applied_current, sent_current=sent_current, limits=limits)
     return controller.step(observation)
 
 
 @contextmanager
 def clock_stopped(outer: object) -> Iterator[None]:
     """Let no time pass on a controller's clock, so that a busy machine cannot make it miss a deadline."""
-    if (controller := guarded_within(outer)) is None:
-        yield
-        return
-    clock, controller.clock = controller.clock, float
+    clocks = [(controller, controller.clock) for controller in all_guarded(outer)]
+    for controller, _ in clocks:
+        controller.clock = float
     try:
         yield
     finally:
-        controller.clock = clock
+        for controller, clock in clocks:
+            controller.clock = clock
