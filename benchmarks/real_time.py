@@ -10,7 +10,7 @@ import numpy as np
 
 from dynamics_models import Device, Schedule, Training, read_trial, train
 from mpc import Controller, Limits
-from mpc.hardware import Recorder
+from mpc.hardware import Recorder, Wiring
 from simulation import ReferencePlant, SensorModel, collect, generate_walk
 from simulation.osl import Rig
 
@@ -33,7 +33,7 @@ def main():
     walk, times = generate_walk(seconds + 5, seed=1), []
     controller = Controller(model, walk.reference(), limits=limits)
     rig = Rig(plant(walk, device, rate=1000.0), real_time=True)
-    with tempfile.TemporaryDirectory() as folder, rig.leg(limits=limits) as leg:
+    with tempfile.TemporaryDirectory() as folder, rig.leg(limits=limits, wiring=Wiring(motor_offset=0.0)) as leg:
         step = leg.step
 
         def timed(*arguments):

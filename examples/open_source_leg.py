@@ -1,19 +1,20 @@
 """From a datasheet to walking under MPC on an Open-Source Leg: check, collect, train, shadow, walk.
 
-    python examples/open_source_leg.py --simulate
+    python examples/open_source_leg.py --simulate [--actuator tmotor]
 
 It has been run against simulated hardware only. For a real leg, read docs/hardware.md, then call `bring_up` with
 your own `OpenSourceLeg`. It exits 0 only if MPC tracks torque better than the impedance controller.
 """
 
 import argparse
+import math
 import sys
 import tempfile
 from pathlib import Path
 
 from dynamics_models import Device, read_trials, train
 from mpc import Assisted, Controller, Excited, GaitReference, ImpedanceController, Limits, Status
-from mpc.hardware import Recorder, check_unloaded
+from mpc.hardware import HardwareError, Recorder, check_unloaded
 from simulation import BenchPlant, ReferencePlant, Run, SensorModel, generate_walk
 from simulation.plants.bench import FREE
 
@@ -25,6 +26,7 @@ def bring_up(leg, mass, folder, ready, model_name="analytical"):
     """Returns the torque RMSE (Nm/kg) of the impedance controller and of MPC.
 
     `ready(step)` returns once the wearer is set for "check" (foot in the air), "collect" or "walk" (walking).
+    After `leg.stop()`, at any stage, it raises `LegStopped` and sends no more current.
     """
     reference = GaitReference.level_walking(mass)
 
@@ -34,7 +36,7 @@ def bring_up(leg, mass, folder, ready, model_name="analytical"):
     def recorded(name, controller, seconds):
         with Recorder(folder / f"{name}.csv") as recorder:
             leg.run(controller, seconds, recorder=recorder)
-            leg.stop()
+            leg.ramp_down()
         return recorder.path
 
     ready("check")
@@ -42,6 +44,8 @@ def bring_up(leg, mass, folder, ready, model_name="analytical"):
     print(f"check: response {check.response:.2f}, angle ratio {check.angle_ratio:.2f}, delay {check.delay:.3f} s")
     if not check.passed:
         sys.exit("\n".join(check.problems))
+    if check.motor_offset is not None:
+        print(f"zeros: the motor's is {math.degrees(check.motor_offset):.1f}° from the encoder's")
 
     ready("collect")
     log = recorded("collect", Excited(impedance(), 2.0), 120.0)
@@ -53,13 +57,15 @@ def bring_up(leg, mass, folder, ready, model_name="analytical"):
 
     ready("walk")
     baseline = Run.from_csv(recorded("impedance", impedance(), 30.0), mass, leg.device)
-    ready("walk")
     assisted = Assisted(
         Controller(model, reference, limits=leg.limits, clock=leg.clock), impedance(), level=0.0, ramp=5.0
     )
-    counts = leg.run(assisted, 15.0)
-    print(f"shadow: {(share := counts[Status.OK] / sum(counts.values())):.1%} of steps ok")
+    ready("walk")
+    leg.run(assisted, 15.0)
+    share = assisted.counts[Status.OK] / sum(assisted.counts.values())
+    print(f"shadow: {share:.1%} of MPC's steps ok")
     if share < 0.95:
+        leg.ramp_down()
         sys.exit("MPC fell back too often in shadow mode to be given the motor")
 
     assisted.level = 1.0
@@ -68,25 +74,36 @@ def bring_up(leg, mass, folder, ready, model_name="analytical"):
     return baseline.scores.torque_rmse, walked.scores.torque_rmse
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--simulate", action="store_true", required=True, help="put a plant behind the drivers")
-    parser.add_argument("--model", default="analytical", help="or hybrid, gru, ...; networks need the train extra")
-    parser.add_argument("--mass", type=float, default=75.0, help="the wearer's, kg")
-    arguments = parser.parse_args()
-    from simulation.osl import Rig
+def simulated_rig(actuator, mass, zeros_apart):
+    """A rig whose motor and encoder disagree by `zeros_apart` degrees, and the `ready` that sets its wearer."""
+    from simulation.osl import Quirks, Rig
 
     options = {"sensors": SensorModel(encoder_steps=16384, velocity_noise=0.5), "rate": 1000.0}
 
     def plant(step):
         if step == "check":
             return BenchPlant(10.0, DEVICE, fixture=FREE, **options)
-        walk = generate_walk(125.0, mass=arguments.mass, person=1, seed=int(step == "walk"))
-        return ReferencePlant(walk, DEVICE, **options)
+        return ReferencePlant(generate_walk(125.0, mass=mass, person=1, seed=int(step == "walk")), DEVICE, **options)
 
-    rig = Rig(plant("check"))
-    with tempfile.TemporaryDirectory() as folder, rig.leg(limits=LIMITS) as leg:
-        baseline, mpc = bring_up(leg, arguments.mass, Path(folder), lambda step: rig.use(plant(step)), arguments.model)
+    rig = Rig(plant("check"), actuator=actuator, quirks=Quirks(motor_offset=math.radians(zeros_apart)))
+    return rig, lambda step: rig.use(plant(step))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--simulate", action="store_true", required=True, help="put a plant behind the drivers")
+    parser.add_argument("--model", default="analytical", help="or hybrid, gru, ...; networks need the train extra")
+    parser.add_argument("--mass", type=float, default=75.0, help="the wearer's, kg")
+    parser.add_argument("--actuator", choices=["dephy", "tmotor"], default="dephy", help="whose driver to run")
+    parser.add_argument("--zeros-apart", type=float, default=5.0, help="the motor's and the encoder's, degrees")
+    arguments = parser.parse_args()
+
+    rig, ready = simulated_rig(arguments.actuator, arguments.mass, arguments.zeros_apart)
+    try:
+        with tempfile.TemporaryDirectory() as folder, rig.leg(limits=LIMITS) as leg:
+            baseline, mpc = bring_up(leg, arguments.mass, Path(folder), ready, arguments.model)
+    except HardwareError as error:
+        sys.exit(str(error))
     print(f"walk: simulated torque RMSE {mpc:.3f} Nm/kg under MPC, {baseline:.3f} under the impedance controller")
     return 0 if mpc < baseline else 1
 

@@ -3,6 +3,8 @@ import math
 import pytest
 
 from dynamics_models import Device, InputError
+from dynamics_models.device import Motor
+from tests.rigs import OSL
 
 
 @pytest.mark.parametrize(("degrees", "ratio"), [(-20, 1736.75), (-4.5, 1811.90), (0, 1806.50), (15, 1721.06)])
@@ -36,8 +38,18 @@ def test_a_tabulated_ratio_is_interpolated_and_held(tmp_path):
     assert [device.ratio(angle) for angle in (-1, -0.1, 0.1, 1)] == pytest.approx([100, 110, 110, 80])
 
 
-def test_a_motors_range_is_symmetric_unless_stated(tmp_path):
-    assert described(tmp_path, "[motor]\nmax_current = 5").motor.min_current == -5
+@pytest.mark.parametrize("written", ["5", "5.0", '"5"'])
+def test_a_motors_range_is_symmetric_unless_stated(tmp_path, written):
+    motor = described(tmp_path, f"[motor]\nmax_current = {written}").motor
+    assert (motor.min_current, motor.max_current) == (-5, 5)
+    assert motor == Motor(max_current=5.0)
+
+
+def test_the_example_is_the_stock_open_source_leg():
+    motor = OSL.motor
+    assert OSL.ratio(0.0) == 9 * 83 / 18
+    assert (motor.voltage, motor.torque_constant, OSL.thermal.derate_from) == (33.3, 0.14, 70)
+    assert (motor.resistance, motor.resistance_temperature) == (0.376, 65)
 
 
 @pytest.mark.parametrize(
@@ -48,6 +60,9 @@ def test_a_motors_range_is_symmetric_unless_stated(tmp_path):
         ("[motor]\ninertia = nan", "motor.inertia"),
         ("[transmission]\nangles = [-20, 20]\nratios = [1, 2]", "degrees"),
         ("[stops]\nlow = -30", "low must be"),
+        ("[motor]\nmax_current = true", "motor.max_current: true and false"),
+        ("[motor]\nmin_current = nan", "motor.min_current"),
+        ("[motor]\nresistance_temperature = 338", "resistance_temperature must be"),
         ("efficiency = ", "TOML"),
     ],
 )

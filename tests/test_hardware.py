@@ -1,6 +1,5 @@
 """The bench, other devices, and the adapter, with our plant behind opensourceleg's own drivers."""
 
-import importlib
 import signal
 import subprocess
 import sys
@@ -8,7 +7,6 @@ import time
 import types
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -21,7 +19,6 @@ from mpc import (
     Excited,
     GaitReference,
     ImpedanceController,
-    Limits,
     Observation,
     StaticInverse,
     TrajectoryReference,
@@ -31,7 +28,6 @@ from simulation import (
     BenchPlant,
     ReferencePlant,
     Run,
-    SensorModel,
     collect,
     collect_on_bench,
     frequency_response,
@@ -40,14 +36,8 @@ from simulation import (
     simulate,
 )
 from simulation.faults import SensorFault
-from simulation.plants.bench import FREE
 from tests.conftest import QUICK
-
-EXAMPLES = Path(__file__).parents[1] / "examples"
-OSL, EXO = (
-    Device.from_toml(EXAMPLES / "devices" / f"{name}.toml") for name in ("open_source_leg", "one_way_exoskeleton")
-)
-SENSORS, WIDE = SensorModel(encoder_steps=16384, velocity_noise=0.5), Limits(30.0, 1500.0)
+from tests.rigs import EXO, OSL, SENSORS, WIDE, Steady, free_rig, walking_rig
 
 
 @pytest.fixture(autouse=True)
@@ -121,20 +111,6 @@ def test_other_devices_end_to_end_without_the_other_foot(device):
     assert {0, 1, 2} <= set(log["status"]) and log["motor_current"].max() <= device.motor.max_current
 
 
-def rig_for(plant):
-    from simulation.osl import Rig
-
-    return Rig(plant)
-
-
-def free_rig(device=OSL):
-    return rig_for(BenchPlant(10, device, fixture=FREE, sensors=SENSORS, rate=1000))
-
-
-def walking_rig():
-    return rig_for(ReferencePlant(generate_walk(12), OSL, sensors=SENSORS, rate=1000))
-
-
 @pytest.mark.parametrize("device", [OSL, EXO], ids=lambda device: device.name)
 def test_a_sound_leg_passes_the_unloaded_check(device):
     with free_rig(device).leg(limits=WIDE) as leg:
@@ -170,81 +146,6 @@ def test_the_unloaded_check_names_each_slip(fault):
     )
 
 
-class Steady:
-    def step(self, observation):
-        return Command(-8.0)
-
-
-@pytest.fixture
-def drivers(monkeypatch):
-    """opensourceleg's real Dephy and TMotor drivers, with stand-ins for the vendors' libraries below them."""
-
-    class FlexSea:
-        def __init__(self, **options):
-            self.sent, self.stops, self.gains = [], 0, None
-            self.data = {"mot_cur": 0, "mot_vel": 5730, "mot_ang": 16384, "temperature": 25, "status_ex": 0}
-
-        def read(self):
-            return self.data
-
-        def command_motor_current(self, value):
-            self.sent.append(value)
-
-        def stop_motor(self):
-            self.stops += 1
-
-        def set_gains(self, **gains):
-            self.gains = gains
-
-    for name, members in {
-        "flexsea": {},
-        "flexsea.device": {"Device": FlexSea},
-        "can": {"Listener": object, "Message": object},
-    }.items():
-        monkeypatch.setitem(sys.modules, name, types.SimpleNamespace(**members))
-    return [importlib.import_module(f"opensourceleg.actuators.{name}") for name in ("dephy", "tmotor")]
-
-
-def clocked(actuator, **options):
-    rig = free_rig()
-    return OpenSourceLeg(actuator, replace(OSL, series_stiffness=None), clock=rig.clock, sleep=rig.sleep, **options)
-
-
-def test_dephy_gets_milliamps_and_a_ramp_and_never_a_change_of_mode(drivers):
-    actuator = drivers[0].DephyActuator(gear_ratio=58.4)
-    cell = types.SimpleNamespace(update=lambda: None, fz=-700.0)
-    with clocked(actuator, loadcell=cell, wiring=Wiring(motor_sign=-1)) as leg:
-        leg.run(Steady(), 0.1)
-        seen = leg.observation
-        assert actuator.sent[-1] == 8000 and actuator.gains["kp"] > 0
-        assert (seen.grf_prosthesis, seen.motor_velocity, seen.ankle_angle) == pytest.approx(
-            (700, -100, -2 * np.pi / 58.4), rel=1e-3
-        )
-        actuator._thermal_model.update = lambda **state: 0.25
-        leg.run(Steady(), 0.1)
-        assert actuator.sent[-1] == 3500  # a quarter of the 14 A limit
-        before = len(actuator.sent)
-    assert actuator.sent[-1] == 0 and len(actuator.sent) - before >= 40 and actuator.stops == 0
-
-
-def test_tmotor_gets_amps(drivers, monkeypatch):
-    sent = []
-    bus = types.SimpleNamespace(
-        set_current=lambda motor, amps: sent.append(amps),
-        set_control_mode=lambda *a: None,
-        add_motor_listener=lambda motor: None,
-    )
-    monkeypatch.setattr(drivers[1], "CANManagerServo", lambda: bus)
-    monkeypatch.setattr(drivers[1], "_wait_for_mode_switch", lambda actuator: None)
-    actuator = drivers[1].TMotorServoActuator(gear_ratio=58.4, current_mode="driver")
-    actuator._canman = bus
-    with clocked(actuator) as leg:
-        leg.run(Steady(), 0.1)
-        assert sent[-1] == -8.0
-    with pytest.raises(InputError, match="current_unit"):
-        clocked(actuator, current_unit="mA")
-
-
 def test_a_sensor_that_raises_stops_the_leg_smoothly():
     rig, sent = walking_rig(), []
     with rig.leg() as leg:
@@ -255,38 +156,6 @@ def test_a_sensor_that_raises_stops_the_leg_smoothly():
         with pytest.raises(HardwareError, match="ZeroDivisionError"):
             leg.run(Steady(), 1.0)
         assert rig.current == 0 and np.abs(np.diff(sent, prepend=-8)).max() < 0.21
-
-
-def test_a_stop_outlasts_a_drive_that_drops_writes_and_says_so_if_it_cannot():
-    rig, failures = walking_rig(), iter([True] * 50 + [False] * 999)
-    leg = rig.leg().__enter__()
-    leg.run(Steady(), 0.2)
-    write = leg.write
-    leg.write = lambda current: 1 / 0
-    with pytest.raises(HardwareError, match=r"may still hold -8\.0 A"):
-        leg.stop()
-    leg.write = lambda current: 1 / 0 if next(failures) else write(current)
-    leg.stop()
-    assert rig.current == leg.current == 0
-
-
-def test_stop_and_new_limits_reach_a_running_leg():
-    rig = walking_rig()
-    with rig.leg() as leg:
-        leg.limits = Limits(2.0)
-        leg.run(Steady(), 0.2)
-        assert rig.current == -2
-        leg.run(Steady(), 5.0, sync=lambda: rig.clock() > 1 and leg.stop())
-        assert rig.current == 0 and rig.clock() < 1.3
-
-
-def test_a_wrapper_stops_everything_within_it():
-    assisted = Assisted(Steady(), Steady(), level=0.5)
-    assisted.limits = Limits(6.0)
-    assert [assisted.step(Observation(k / 100)) for k in range(20)][-1].current == -6
-    assisted.stop()
-    commands = [assisted.step(Observation(k / 100)) for k in range(20, 40)]
-    assert (commands[0].current, commands[-1].current, commands[-1].status) == (pytest.approx(-5.6), 0, "off")
 
 
 def test_the_encoder_is_wrapped():
@@ -305,7 +174,7 @@ def test_the_recorder_never_loses_a_signal_silently():
 
 
 def test_the_adapter_refuses_shipped_models_and_other_devices(shipped, reference):
-    paper = rig_for(ReferencePlant(generate_walk(3), rate=1000)).leg()
+    paper = walking_rig(Device()).leg()
     for controller in (
         Controller(shipped("gru"), reference),
         Assisted(Steady(), Excited(StaticInverse(shipped("gru"), reference))),
@@ -341,7 +210,7 @@ def test_replay_reproduces_a_run(shipped, walk, reference):
 
 def test_a_recorded_run_scores_like_the_simulated_one():
     reference, rig = GaitReference.level_walking(85.0), walking_rig()
-    with Recorder("run.csv") as recorder, rig.leg(limits=WIDE) as leg:
+    with Recorder("run.csv") as recorder, rig.leg(limits=WIDE, wiring=Wiring(motor_offset=0.0)) as leg:
         leg.run(ImpedanceController(OSL, reference, WIDE), 11.0, recorder=recorder, sync=lambda: rig.clock() > 2)
     recorded = Run.from_csv("run.csv", 85.0, OSL)
     options = {"device": OSL, "plant": partial(ReferencePlant, sensors=SENSORS), "rate": 200}

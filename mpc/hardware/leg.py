@@ -1,45 +1,52 @@
-"""What every hardware adapter shares: refusing the wrong model, the timed loop, and stopping smoothly."""
+"""What every hardware adapter shares: refusing the wrong model, the timed loop, heat, and stopping."""
 
 import gc
 import math
 import time
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Self, TypeVar
 
-from dynamics_models import AnkleMpcError, Device, InputError, Model
-from dynamics_models.errors import require_positive, require_type
+from dynamics_models import Device, InputError
+from dynamics_models.errors import require_between, require_positive, require_type
 from dynamics_models.signals import DEFAULT_RATE, require_rate
 from mpc.command import Command, Status, Steppable
-from mpc.guarded import GuardedController
+from mpc.hardware.errors import HardwareError, StopFailed
+from mpc.hardware.exits import catch_signals, guard
+from mpc.hardware.output import Output, Ticket
 from mpc.hardware.recorder import Recorder
+from mpc.hardware.report import DriveMonitor, DriveReport, current_noise
+from mpc.hardware.watchdog import Watchdog
 from mpc.limits import Limits
 from mpc.observation import Observation
 from mpc.safety.limiter import Limiter
 from mpc.safety.pacer import as_number
-from mpc.wrapper import step_with
+from mpc.wrapper import all_guarded, step_with
 
 T = TypeVar("T")
 
-_STOP_TIME, _STOP_STEP = 0.2, 0.005  # s
-_RETRIES = 200  # failed writes before a stop gives up
-
-
-class HardwareError(AnkleMpcError):
-    """A sensor or the drive failed. The current has been ramped to zero, unless the message says otherwise."""
+DEFAULT_PATIENCE = 0.1  # s
+_SIGNAL_CHECK = 0.1  # s between looks for signal handlers that the program has put in place of the leg's
 
 
 class Leg(ABC):
     """A prosthesis behind its drivers. As a context manager, it ramps to zero on the way out.
 
+    A signal that ends or suspends the process stops every leg first, and so does the interpreter's exit.
+
     Args:
         device: This very leg's description. There is no default.
         limits: Apply to every controller, on top of its own.
         clock: With `sleep`, the time source; a simulation passes its own.
+        patience: Seconds that a current may stand without a new one, before a watchdog ramps it to zero.
 
     Attributes:
-        current: The last one that the drive accepted, A.
         observation: The last one read.
+        report: The drive's last report, which `read` sets if the drive gives any. Each step checks it.
+        motor_offset: The motor's angle at the ankle less the encoder's, with a series spring at rest, rad. It is None
+            until `check_unloaded` has measured it.
     """
 
     def __init__(
@@ -48,14 +55,28 @@ class Leg(ABC):
         limits: Limits | None = None,
         clock: Callable[[], float] = time.perf_counter,
         sleep: Callable[[float], None] = time.sleep,
+        patience: float = DEFAULT_PATIENCE,
     ) -> None:
         require_type(Device, device=device)
+        require_between(0.01, 10.0, patience=patience)
         self.device, self.clock, self.sleep = device, clock, sleep
-        self._running = self._halt = False
+        self.observation = Observation(0.0)
+        self.report: DriveReport | None = None
+        self.motor_offset: float | None = None
         self._limiter = Limiter(limits or Limits(), device, 1 / DEFAULT_RATE)
+        self._monitor = DriveMonitor(device.motor)
         self._origin = self._last = clock()
+        self._signals_checked_at = -math.inf
         self._accepted: object = None
-        self.current, self.observation = 0.0, Observation(0.0)
+        self._output = Output(
+            write=lambda current: self._drive(self.write, current),
+            poll=lambda: self.poll(),
+            noise=current_noise(device.motor),
+            clock=lambda: self.clock(),
+            sleep=lambda seconds: self.sleep(seconds),
+        )
+        self._watchdog = Watchdog(self._output, patience)
+        guard(self._output)
 
     @abstractmethod
     def read(self, now: float) -> Observation:
@@ -63,11 +84,34 @@ class Leg(ABC):
 
     @abstractmethod
     def write(self, current: float) -> None:
-        """Send a current, A, dorsiflexion positive. It may raise."""
+        """Send a current, A, dorsiflexion positive. It may raise, and a stop may call it from another thread."""
+
+    def poll(self) -> DriveReport | None:
+        """Ask the drive alone for its report, by which a stop is confirmed. Without one, a write is trusted."""
+        return None
 
     def headroom(self) -> float:
         """The share of the current limits that the drive's own protection allows now."""
         return 1.0
+
+    def apparent_offset(self) -> float | None:
+        """The `motor_offset` (rad) at which the last reading would show no torque; None if there is no such thing."""
+        return None
+
+    @property
+    def current(self) -> float:
+        """The last one that the drive accepted, A."""
+        return self._output.current
+
+    @property
+    def stopped(self) -> bool:
+        """Whether the leg refuses current until `resume`."""
+        return self._output.latched
+
+    @property
+    def winding_temperature(self) -> float:
+        """At the last step, °C: as `read` gave it, or else as modelled over this leg's life."""
+        return self._limiter.winding_temperature
 
     @property
     def limits(self) -> Limits:
@@ -79,14 +123,18 @@ class Leg(ABC):
         self._limiter.set_limits(limits)
 
     def __enter__(self) -> Self:
+        self._catch_signals()
         return self
 
-    def __exit__(self, *exception: object) -> None:
-        self.stop()
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if self._watchdog.attended:
+            self._output.latch("its `with` block ended while another thread was running it")
+        self._ramp_down_after(error)
 
     def accept(self, controller: Steppable) -> None:
         """Raise unless every model in the controller was fitted to this leg. `step` does this for you."""
-        for model in _models_in(controller):
+        for guarded in all_guarded(controller):
+            model = guarded.model
             fitted = model.physics.device
             if model.physics.simulation_only:
                 raise InputError(
@@ -100,31 +148,27 @@ class Leg(ABC):
         self._accepted = controller
 
     def step(self, controller: Steppable, recorder: Recorder | None = None, sync: float = 0.0) -> Command:
-        """Read, control, write and record once. On any failure, ramp to zero and then raise."""
-        try:
+        """Read, control, write and record once. On any failure, ramp to zero and then raise.
+
+        Raises:
+            LegStopped: If the leg is stopped, before or during the step.
+            HardwareError: If the drive or a sensor has failed.
+        """
+        with self._driving() as ticket:
             if controller is not self._accepted:
                 self.accept(controller)
-            now, limiter = self.clock(), self._limiter
-            interval, self._last = now - self._last, now
-            self.observation = self._drive(self.read, now - self._origin)
+            now = self.clock()
+            interval = now - self._last
+            self._last = now
+            if not self._output.live or now - self._signals_checked_at > _SIGNAL_CHECK:
+                self._catch_signals()
+            self._limiter.heat(self.current, interval)
+            self.observation = self._observe(now)
             command = step_with(controller, self.observation, self.current)
-            limiter.heat(self.current, interval)
-            share = self.headroom()
-            wanted = min(max(as_number(command.current), share * limiter.low), share * limiter.high)
-            self._drive(self.write, current := limiter.limit(wanted, interval))
-            self.current = current
-        except BaseException:
-            self._ramp_down()
-            raise
-        if recorder is not None:
-            recorder.record(self.observation, command, self.current, sync)
+            self._output.send(self._limited(as_number(command.current), interval), ticket)
+            if recorder is not None:
+                recorder.record(self.observation, command, self.current, sync)
         return command
-
-    def _drive(self, call: Callable[[float], T], value: float) -> T:
-        try:
-            return call(value)
-        except Exception as error:  # drivers raise anything
-            raise HardwareError(f"the leg was stopped, because of {type(error).__name__}: {error}") from error
 
     def run(
         self,
@@ -135,63 +179,106 @@ class Leg(ABC):
         recorder: Recorder | None = None,
         sync: Callable[[], float] = float,
     ) -> dict[Status, int]:
-        """Step at `rate` Hz for `duration` s. The last current stays on, for the next controller or for `stop`.
+        """Step at `rate` Hz for `duration` s. The last current stays on for `patience`, for the next controller.
 
         Args:
             sync: Reads a signal that the lab's other instruments record too, such as a trigger.
 
         Returns:
             How many steps had each status.
+
+        Raises:
+            LegStopped: If the leg is stopped, before or during the run.
+            HardwareError: If the drive or a sensor has failed.
         """
-        require_positive(duration=duration)
-        require_rate(rate)
         counts = dict.fromkeys(Status, 0)
-        self._running, self._halt = True, False
-        gc.freeze()  # a full collection of a large program's objects would take many ticks
-        try:
-            due = started = self.clock()
-            while due < started + duration - 1e-9 and not self._halt:
-                counts[Status(self.step(controller, recorder, sync()).status)] += 1
-                due = max(due + 1 / rate, self.clock())  # after a stall, no burst of steps to catch up
-                self.sleep(max(due - self.clock(), 0.0))
-            if self._halt:
-                self._ramp_down()
-        except BaseException:
-            self._ramp_down()
-            raise
-        finally:
-            self._running = False
-            gc.unfreeze()
+        with self._driving() as ticket:
+            require_positive(duration=duration)
+            require_rate(rate)
+            self._catch_signals()
+            gc.freeze()  # a full collection of a large program's objects would take many ticks
+            try:
+                due = started = self.clock()
+                while due < started + duration - 1e-9:
+                    trigger = sync()
+                    self._output.require_running(ticket)
+                    counts[Status(self.step(controller, recorder, trigger).status)] += 1
+                    due = max(due + 1 / rate, self.clock())  # after a stall, no burst of steps to catch up
+                    self.sleep(max(due - self.clock(), 0.0))
+            finally:
+                gc.unfreeze()
+            self._output.require_running(ticket)
         return counts
 
-    def stop(self) -> None:
-        """Ramp the current to zero, in 0.2 s or as the rate limit allows. It needs no sensor.
+    def stop(self, reason: str = "stop() was called") -> None:
+        """Ramp to zero, and refuse current until `resume`. Any thread or signal handler may call it.
 
-        During `run`, as from a button's thread, it returns at once: the run ramps down and ends.
+        Raises:
+            StopFailed: If the drive does not confirm that it is at zero.
         """
-        self._halt = True
-        if not self._running:
-            self._ramp_down()
+        self._output.latch(reason)
+        self.ramp_down()
 
-    def _ramp_down(self) -> None:
-        step, failures = min(abs(self.current) / _STOP_TIME, self._limiter.rate) * _STOP_STEP, 0
-        while self.current or self._limiter.current:  # the two differ after a write that failed
-            self.sleep(_STOP_STEP)
-            lower = math.copysign(max(abs(self.current) - step, 0.0), self.current)
-            try:
-                self.write(lower)
-            except Exception as error:  # keep trying: the next write may get through
-                if (failures := failures + 1) >= _RETRIES:
-                    raise HardwareError(
-                        f"the drive does not answer, and may still hold {self.current:.1f} A: cut its power"
-                    ) from error
-            else:
-                self._limiter.current = self.current = lower
+    def resume(self) -> None:
+        """Allow current again after a stop. A run that was stopped stays ended."""
+        self._output.resume()
 
+    def require_running(self) -> None:
+        """Raise `LegStopped` if the leg is stopped."""
+        self._output.ticket()
 
-def _models_in(controller: object) -> Iterator[Model]:
-    if isinstance(controller, GuardedController):
-        yield controller.model
-    for name in ("controller", "base"):
-        if hasattr(controller, name):
-            yield from _models_in(getattr(controller, name))
+    def ramp_down(self) -> None:
+        """Ramp to zero in 0.2 s whatever the rate limit, without latching. It needs no sensor.
+
+        Raises:
+            StopFailed: If the drive does not confirm that it is at zero.
+        """
+        self._output.ramp_down()
+
+    @contextmanager
+    def _driving(self) -> Iterator[Ticket]:
+        """Work under the watchdog, and ramp to zero if the work fails."""
+        try:
+            with self._watchdog.watching():
+                yield self._output.ticket()
+        except BaseException as error:
+            self._ramp_down_after(error)
+            raise
+
+    def _ramp_down_after(self, cause: BaseException | None) -> None:
+        """If the ramp fails too, say both, once."""
+        try:
+            self.ramp_down()
+        except StopFailed as failure:
+            if cause is None:
+                raise
+            if not isinstance(cause, StopFailed):
+                raise StopFailed(f"{failure}. Before that, {type(cause).__name__}: {cause}") from cause
+
+    def _observe(self, now: float) -> Observation:
+        observation = self._drive(self.read, now - self._origin)
+        if self.report is not None:
+            self._monitor.check(self.report, self.current, now)
+            self._limiter.measure_case(self.report.case_temperature)
+        self._limiter.measure(observation.winding_temperature)
+        return observation.replace(winding_temperature=self.winding_temperature)
+
+    def _limited(self, wanted: float, interval: float) -> float:
+        if not self.current:  # a ramp may have got there without the limiter
+            self._limiter.current = 0.0
+        share = self.headroom()
+        low, high = self.limits.currents(self.device)
+        return self._limiter.limit(min(max(wanted, share * low), share * high), interval)
+
+    def _catch_signals(self) -> None:
+        self._signals_checked_at = self.clock()
+        if not catch_signals():
+            warnings.warn("a signal would leave the current on: create the leg in the main thread", stacklevel=1)
+
+    def _drive(self, call: Callable[[float], T], value: float) -> T:
+        try:
+            return call(value)
+        except HardwareError:
+            raise
+        except Exception as error:  # drivers raise anything
+            raise HardwareError(f"the leg was stopped, because of {type(error).__name__}: {error}") from error

@@ -1,39 +1,58 @@
-"""The adapter for `opensourceleg` 3.5."""
+"""The adapter for `opensourceleg` 3.5.0."""
 
 import math
+import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
 from dynamics_models import Device, InputError
 from dynamics_models.device import ConstantRatio
-from dynamics_models.errors import choose, require_between, require_extra
-from mpc.hardware.leg import Leg
+from dynamics_models.errors import require_between, require_extra
+from mpc.command import Command, Steppable
+from mpc.hardware.drivers import driver_for
+from mpc.hardware.errors import HardwareError
+from mpc.hardware.exits import log
+from mpc.hardware.leg import DEFAULT_PATIENCE, Leg
+from mpc.hardware.recorder import Recorder
+from mpc.hardware.report import DriveReport, Outage
 from mpc.limits import Limits
 from mpc.observation import Observation
 
-_DRIVER_UNITS = {"DephyActuator": "mA", "TMotorServoActuator": "A"}
+_RATIO_TOLERANCE = 0.02  # between the actuator's gear ratio and the device's
+_DEAD_SENSOR = 0.1  # s of failed reads that end a run
+_STALE = 0.025  # s without news after which the motor's position and speed count as missing
+_POLL_WAIT = 0.02  # s that a thread waits for another's read of the drive
+_BODY_WEIGHT = 200.0  # N; a force that only a wearer's weight explains
+_PULL_TIME = 0.1  # s of such a pull that show a flipped load cell
 
 
 @dataclass(frozen=True)
 class Wiring:
-    """How the drivers' signs and zeros relate to dorsiflexion. `check_unloaded` tests the signs.
+    """How the drivers' signs and zeros relate to this project's. `check_unloaded` tests the motor's and encoder's.
 
     Attributes:
         motor_sign: -1 if positive current and rotor speed plantarflex.
         encoder_sign: -1 if the joint encoder counts up in plantarflexion.
         encoder_zero: Its reading with the foot square to the shank, rad.
+        loadcell_sign: The sign of the load cell's `fz` in standing.
+        motor_offset: The leg's `motor_offset`, rad, if it was measured since the actuator was last homed or powered.
     """
 
     motor_sign: int = 1
     encoder_sign: int = 1
     encoder_zero: float = 0.0
+    loadcell_sign: int = -1
+    motor_offset: float | None = None
 
     def __post_init__(self) -> None:
         require_between(-7.0, 7.0, encoder_zero=self.encoder_zero)
-        if {self.motor_sign, self.encoder_sign} - {1, -1}:
-            raise InputError("motor_sign and encoder_sign must be 1 or -1")
+        if self.motor_offset is not None:
+            require_between(-7.0, 7.0, motor_offset=self.motor_offset)
+        if {self.motor_sign, self.encoder_sign, self.loadcell_sign} - {1, -1}:
+            raise InputError("motor_sign, encoder_sign and loadcell_sign must be 1 or -1")
 
 
 class OpenSourceLeg(Leg):
@@ -43,8 +62,9 @@ class OpenSourceLeg(Leg):
     change of mode cuts the motor at once and blocks for 0.1 s.
 
     Args:
-        encoder: Without one, the angle is the actuator's output position; a series spring needs one.
-        torque: Reads the ankle torque (Nm), to label the logs. By default a series spring's deflection gives it.
+        encoder: Without one, the angle is the motor's over the ratio; a series spring needs one.
+        torque: Reads the ankle torque (Nm), to label the logs. By default a series spring's deflection gives it,
+            once `check_unloaded` has measured the spring's rest.
         current_unit: "A" or "mA", for an actuator that is neither Dephy's nor TMotor's.
     """
 
@@ -61,56 +81,119 @@ class OpenSourceLeg(Leg):
         limits: Limits | None = None,
         clock: Callable[[], float] = time.perf_counter,
         sleep: Callable[[float], None] = time.sleep,
+        patience: float = DEFAULT_PATIENCE,
     ) -> None:
         require_extra("opensourceleg", "osl")
-        super().__init__(device, limits, clock, sleep)
-        self._driver = next((kind.__name__ for kind in type(actuator).__mro__ if kind.__name__ in _DRIVER_UNITS), "")
-        unit = _DRIVER_UNITS.get(self._driver, current_unit)
-        if unit is None or current_unit not in (None, unit):
-            raise InputError("current_unit must say what the driver takes: 'mA' for Dephy, 'A' for TMotor, and so on")
-        self._per_amp = choose("current_unit", unit, {"A": 1.0, "mA": 1000.0})
+        super().__init__(device, limits, clock, sleep, patience)
+        self.actuator, self.encoder, self.loadcell = actuator, encoder, loadcell
+        self._torque = torque
+        self._wiring = wiring or Wiring()
+        self.motor_offset = self._wiring.motor_offset
+        self._driver = driver_for(actuator, current_unit, self._wiring.motor_sign, clock)
+        self._ratio = float(device.ratio(0.0))
         if device.series_stiffness is not None and encoder is None:
             raise InputError("a device with a series spring needs its joint encoder")
-        if (
-            isinstance(device.transmission, ConstantRatio)
-            and abs(actuator.gear_ratio / device.transmission.ratio - 1) > 0.02
-        ):
-            raise InputError(
-                f"the actuator's gear_ratio is {actuator.gear_ratio:g}, and the device's {device.transmission.ratio:g}"
-            )
-        self.actuator, self.encoder, self.loadcell = actuator, encoder, loadcell
-        self._torque, self._wiring = torque, wiring or Wiring()
+        mismatch = min(abs(actuator.gear_ratio / ratio - 1) for ratio in self._driver.gear_ratios(self._ratio))
+        if isinstance(device.transmission, ConstantRatio) and mismatch > _RATIO_TOLERANCE:
+            raise InputError(f"the actuator's gear_ratio is {actuator.gear_ratio:g}, and the device's {self._ratio:g}")
+        self._polling = threading.RLock()
+        self._heard_at = -math.inf
+        self._outages: defaultdict[str, Outage] = defaultdict(Outage)
+        self._apparent_offset: float | None = None
+        self._bore_weight = self._warned = False
 
     def __enter__(self) -> Self:
-        from opensourceleg.actuators.base import CONTROL_MODES
-
-        self.actuator.set_control_mode(CONTROL_MODES.CURRENT)
-        if self._driver == "DephyActuator":
-            self.actuator.set_current_gains()  # its current loop has none until they are set
-        self.write(0.0)
+        super().__enter__()
+        self._driver.connect()
+        if not self.current:
+            self.write(0.0)
         return self
 
+    def step(self, controller: Steppable, recorder: Recorder | None = None, sync: float = 0.0) -> Command:
+        unlabelled = self.motor_offset is None and self._apparent_offset is not None
+        if recorder is not None and unlabelled and not self._warned:
+            self._warned = True
+            log.warning("%s gets no ankle_torque, since check_unloaded has not measured the spring", recorder.path)
+        return super().step(controller, recorder, sync)
+
     def read(self, now: float) -> Observation:
-        actuator, wiring, force, torque = self.actuator, self._wiring, None, None
-        actuator.update()
-        angle = output = wiring.motor_sign * actuator.output_position
-        if self.encoder is not None:
-            self.encoder.update()
-            angle = wiring.encoder_sign * math.remainder(self.encoder.position - wiring.encoder_zero, math.tau)
-        if self.loadcell is not None:
-            self.loadcell.update()
-            force = -float(self.loadcell.fz)  # it is negative in standing
-        if self._torque is not None:
-            torque = self._torque()
-        elif self.device.series_stiffness is not None:
-            torque = float(self.device.series_stiffness * (output - angle) + self.device.cam.torque(angle))
-        velocity = float(wiring.motor_sign * actuator.motor_velocity)
-        return Observation(now, float(angle), grf_prosthesis=force, motor_velocity=velocity, ankle_torque=torque)
+        self.report = report = self.poll()
+        motor = report if report.fresh or self.clock() - self._heard_at < _STALE else DriveReport()
+        output = None if motor.motor_angle is None else motor.motor_angle / self._ratio
+        angle = output if self.encoder is None else self._sample("encoder", self._read_angle, now)
+        force = None if self.loadcell is None else self._sample("load cell", self._read_force, now)
+        if force is not None:
+            self._check_loadcell_sign(force, now)
+        if self._torque is None:
+            torque = self._spring_torque(output, angle)
+        else:
+            torque = self._sample("torque sensor", self._torque, now)
+        return Observation(
+            now,
+            angle,
+            grf_prosthesis=force,
+            motor_velocity=motor.motor_velocity,
+            ankle_torque=torque,
+            supply_voltage=motor.supply_voltage,
+        )
 
     def write(self, current: float) -> None:
-        self.actuator.set_motor_current(self._wiring.motor_sign * current * self._per_amp)
+        self._driver.write(current)
+
+    def poll(self) -> DriveReport:
+        if not self._polling.acquire(timeout=_POLL_WAIT):
+            return DriveReport(fresh=False)
+        try:
+            report = self._driver.poll()
+        finally:
+            self._polling.release()
+        if report.fresh:
+            self._heard_at = self.clock()
+        return report
 
     def headroom(self) -> float:
         """The Dephy driver computes a thermal factor but never applies it, so it is applied here."""
         factor = getattr(self.actuator, "thermal_scaling_factor", 1.0)
         return min(factor, 1.0) if factor > 0 else 0.0
+
+    def apparent_offset(self) -> float | None:
+        return self._apparent_offset
+
+    def _sample(self, name: str, read: Callable[[], float], now: float) -> float | None:
+        """One reading, or None if it fails. Raises once the sensor has kept failing."""
+        try:
+            value = read()
+        except Exception as error:  # after a failed I2C read, the load cell's driver raises UnboundLocalError
+            if self._outages[name].update(True, now) > _DEAD_SENSOR:
+                raise HardwareError(
+                    f"the leg was stopped, because the {name} keeps failing with {type(error).__name__}: {error}"
+                ) from error
+            return None
+        self._outages[name].update(False, now)
+        return value
+
+    def _read_angle(self) -> float:
+        self.encoder.update()
+        return self._wiring.encoder_sign * math.remainder(self.encoder.position - self._wiring.encoder_zero, math.tau)
+
+    def _read_force(self) -> float:
+        self.loadcell.update()
+        return self._wiring.loadcell_sign * float(self.loadcell.fz)
+
+    def _check_loadcell_sign(self, force: float, now: float) -> None:
+        """The first load shows the sign. A later pull is a failed sensor, which the controller's ladder handles."""
+        self._bore_weight = self._bore_weight or force > _BODY_WEIGHT
+        if not self._bore_weight and self._outages["pull"].update(force < -_BODY_WEIGHT, now) > _PULL_TIME:
+            raise HardwareError(
+                f"the leg was stopped, because the ground seems to pull on the foot with {-force:.0f} N: "
+                f"pass Wiring(loadcell_sign={-self._wiring.loadcell_sign})"
+            )
+
+    def _spring_torque(self, output: float | None, angle: float | None) -> float | None:
+        """The ankle torque, Nm, from the drivetrain's and the foot's angles in rad; None unless it is known."""
+        stiffness = self.device.series_stiffness
+        self._apparent_offset = None
+        if stiffness is None or output is None or angle is None:
+            return None
+        self._apparent_offset = output - angle + float(self.device.cam.torque(angle)) / stiffness
+        return None if self.motor_offset is None else stiffness * (self._apparent_offset - self.motor_offset)

@@ -1,10 +1,9 @@
 """Writing a run to disk from another thread, so that a slow disk never delays a tick."""
 
 import math
-import os
 import threading
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -12,6 +11,8 @@ from dynamics_models import AnkleMpcError, InputError
 from dynamics_models.files import PathLike, writable_file
 from dynamics_models.signals import DEFAULT_RATE, require_rate
 from mpc.command import STATUS_CODES, Command
+from mpc.hardware.durable_file import DurableFile
+from mpc.hardware.exits import log
 from mpc.observation import Observation
 from mpc.safety.pacer import as_number
 
@@ -28,16 +29,27 @@ class Recorder:
     Its columns are the signals that the first observations have, and `motor_current`, `target_torque`,
     `target_angle`, `status`, `step_time` and `sync`. A failed reading is a blank cell.
 
+    Trouble with the disk never ends a run. It is logged as it happens, and shows in `error`. The rows are kept, and if
+    the file is still incomplete at the end, `close` saves them in the system's temporary folder and raises.
+
     Args:
         path: It must not exist yet.
         rate: The controller's, Hz. Each target is logged at the moment that it was meant for, one tick on.
         signals: Get a column even if they are missing at first.
+        on_error: Called with each new `error`, from the recorder's thread. `leg.stop` would end the run.
     """
 
-    def __init__(self, path: PathLike, rate: float = DEFAULT_RATE, signals: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        path: PathLike,
+        rate: float = DEFAULT_RATE,
+        signals: Sequence[str] = (),
+        *,
+        on_error: Callable[[str], object] | None = None,
+    ) -> None:
         require_rate(rate)
         try:
-            self._file = writable_file(path).open("xb", buffering=0)
+            self._file = DurableFile(writable_file(path))
         except FileExistsError:
             raise InputError(f"{path} exists, and a recording never replaces a file") from None
         self.path, self._period = Path(path), 1 / rate
@@ -45,15 +57,28 @@ class Recorder:
         self._promised = list(signals)
         self._names: list[str] = []
         self._targets = deque([(-math.inf, 0.0, 0.0)] * 2, maxlen=2)
-        self._closing, self._error = threading.Event(), ""
+        self._closing = threading.Event()
+        self._on_error = on_error
+        self._loss = ""  # what is gone for good
+        self._trouble = ""  # why the file lacks rows that are still held
         self._thread = threading.Thread(target=self._work, name="recorder", daemon=True)
         self._thread.start()
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *exception: object) -> None:
-        self.close()
+    def __exit__(self, kind: object, *details: object) -> None:
+        try:
+            self.close()
+        except AnkleMpcError as error:
+            if kind is None:
+                raise
+            log.error("%s", error)  # raising would hide what ended the block, such as a stop
+
+    @property
+    def error(self) -> str:
+        """Why the recording is incomplete; empty while it is whole."""
+        return "; ".join(filter(None, (self._trouble, self._loss)))
 
     def record(
         self, observation: Observation, command: Command, current: float | None = None, sync: float = 0.0
@@ -63,25 +88,51 @@ class Recorder:
 
     def close(self) -> None:
         """Write what is left. Raises if anything was lost along the way."""
+        if self._closing.is_set():
+            return
         self._closing.set()
         self._thread.join()
+        rescue = self._rescue() if self._trouble else ""
         self._file.close()
-        if self._error:
-            raise AnkleMpcError(f"{self.path} is incomplete: {self._error}")
+        if self.error:
+            raise AnkleMpcError(f"{self.path} is incomplete: {self.error}{rescue}")
+
+    def _rescue(self) -> str:
+        try:
+            return f". Its rows were saved as {self._file.rescue()}"
+        except OSError as error:
+            return f". Its rows could not be saved elsewhere: {error}"
 
     def _work(self) -> None:
-        writes, last = 0, False
-        try:
-            while not last:
-                last = self._closing.wait(_WAKE)
-                if len(self._rows) == _BACKLOG:
-                    self._error = "the disk stalled, and rows were dropped"
-                if self._rows and (self._names or last or writes >= _HEADER_AFTER):
-                    self._file.write(self._text().encode())
-                if (writes := writes + 1) % _SYNC_EVERY == 0 or last:
-                    os.fsync(self._file.fileno())
-        except Exception as error:  # it is raised in the caller's thread, by `close`
-            self._error = f"{type(error).__name__}: {error}"
+        wakes = 0
+        last = False
+        announced = ""
+        while not last:
+            last = self._closing.wait(_WAKE)
+            wakes += 1
+            try:
+                self._write(wakes, last)
+            except Exception as error:  # a user's controller may put anything in a command
+                self._loss = f"{type(error).__name__}: {error}"
+            if self.error and self.error != announced:
+                self._announce()
+            announced = self.error
+
+    def _write(self, wakes: int, last: bool) -> None:
+        if len(self._rows) == _BACKLOG:
+            self._loss = "the disk stalled, and rows were dropped"
+        due = self._rows and (self._names or last or wakes > _HEADER_AFTER)
+        block = self._text().encode() if due else b""
+        self._trouble = self._file.append(block, sync=last or wakes % _SYNC_EVERY == 0)
+
+    def _announce(self) -> None:
+        message = f"{self.path} is incomplete: {self.error}"
+        log.error("%s", message)
+        if self._on_error is not None:
+            try:
+                self._on_error(message)
+            except Exception:  # the recording must outlive the user's callback
+                log.exception("the recorder's on_error failed")
 
     def _text(self) -> str:
         rows, lines = [self._rows.popleft() for _ in range(len(self._rows))], []
@@ -91,7 +142,7 @@ class Recorder:
             lines.append(",".join([*self._names, *_OWN]))
         for signals, command, current, sync in rows:
             if late := [k for k, v in signals.items() if v is not None and k not in self._names and k not in _OWN]:
-                self._error = f"{late[0]} began too late to get a column; name it in `signals`"
+                self._loss = f"{late[0]} began too late to get a column; name it in `signals`"
             own = (
                 current,
                 *self._target(as_number(signals["time"]), command),
