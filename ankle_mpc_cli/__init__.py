@@ -14,6 +14,7 @@ from ankle_mpc_cli.simulate import simulate
 from ankle_mpc_cli.train import train
 from ankle_mpc_cli.tune import tune
 from dynamics_models import AnkleMpcError
+from dynamics_models.ledger import inputs_protected
 
 app = typer.Typer(
     help="Model predictive torque control for powered ankle prostheses. Research software, not a medical device.",
@@ -22,6 +23,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+@app.callback()
+def _protect_inputs(context: typer.Context) -> None:
+    context.with_resource(inputs_protected())
+
+
 app.command(context_settings={"allow_extra_args": True})(compare)
 for command in (simulate, collect, train, evaluate, tune, bench):
     app.command()(command)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from ankle_mpc_cli import options as o
 from ankle_mpc_cli.output import print_json, showing_progress
@@ -11,6 +11,7 @@ from dynamics_models import InputError
 
 
 def collect(
+    context: Context,
     out: Annotated[Path, Option(metavar="FOLDER", help="Where the trials go. It must hold none yet.")],
     gait: o.Gait = o.BUILT_IN,
     mass: o.Mass = None,
@@ -34,6 +35,7 @@ def collect(
     """
     import simulation
 
+    o.check_walk_options(context, gait, reference)
     if out.is_file() or any(out.glob("trial-*.csv")):
         raise InputError(f"{out} is a file or already holds trials; give a new folder")
     with showing_progress() as progress:

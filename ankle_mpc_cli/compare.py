@@ -9,7 +9,7 @@ from typer import Option
 from ankle_mpc_cli import options as o
 from ankle_mpc_cli.output import note, print_json, print_table, showing_progress
 from dynamics_models import InputError
-from dynamics_models.files import figure_file, writable_file
+from dynamics_models.files import figure_file, reserve
 from dynamics_models.models.storage import MODEL_NAMES
 
 
@@ -59,9 +59,14 @@ def compare(
     if suite and (gait != o.BUILT_IN or train_gait or reference):
         raise InputError("--suite generates its own walks and references; give trained models with --models")
     names = o.split([*(models or []), *context.args])
-    figure_file(figure)
-    if report:
-        writable_file(report, gait, train_gait, device, reference, figure, *names)
+    if suite:
+        o.refuse_unused(context, "--suite sets the speed in each scenario", "speed")
+    else:
+        o.refuse_unused(context, "it is for --suite", "seeds")
+    if train_gait in (None, o.BUILT_IN):
+        o.refuse_unused(context, "it is for a record given as --train-gait", "train_mass")
+    o.check_walk_options(context, gait, reference, train_gait)
+    reserve(figure_file(figure), report)
     shared: dict[str, Any] = {
         "optimizer": optimizer,
         "device": o.device_of(device),

@@ -3,14 +3,16 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from ankle_mpc_cli import options as o
 from ankle_mpc_cli.output import note, print_json, print_table, showing_progress
-from dynamics_models.files import figure_file
+from dynamics_models import Model, TorqueNetwork
+from dynamics_models.files import figure_file, reserve
 
 
 def evaluate(
+    context: Context,
     logs: Annotated[
         list[Path] | None, Argument(help="Trials, or folders of them; by default 23 simulated ones.")
     ] = None,
@@ -41,23 +43,32 @@ def evaluate(
     from simulation import study_trials
     from simulation.lineup import named_models
 
-    figure_file(figure)
+    if network is None:
+        o.refuse_unused(context, "it describes --network", "spec")
+    if (model or network) and not networks:
+        o.refuse_unused(
+            context, "no network is trained; name some with --networks", "settings", "epochs", "accelerator"
+        )
+    reserve(figure_file(figure))
     own = {} if network is None else {network.stem: o.network_of(network, spec)}
+    models: dict[str, Model | TorqueNetwork] = {**named_models(o.split(model)), **own}
+    plan = o.settings_of(settings)
+    described = o.device_of(device)
     with showing_progress() as progress:
         result = dynamics_models.evaluate(
             *o.held_out(
                 dynamics_models.read_trials(*logs) if logs else study_trials(seed=seed, progress=progress), hold_out
             ),
             networks=o.split(networks) or None,
-            models={**named_models(o.split(model)), **own},
+            models=models,
             leads=lead,
-            settings=o.settings_of(settings),
+            settings=plan,
             epochs=epochs,
             signals=o.split(signals) or None,
             mass=mass,
-            device=o.device_of(device),
-            accelerator=accelerator,
-            seed=seed,
+            device=described,
+            accelerator=plan.accelerator if plan and not o.given(context, "accelerator") else accelerator,
+            seed=plan.seed if plan and not o.given(context, "seed") else seed,
             jobs=jobs,
             progress=progress,
         )

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from ankle_mpc_cli import options as o
 from ankle_mpc_cli.output import print_json
-from dynamics_models.files import figure_file, writable_file
+from dynamics_models.files import figure_file, reserve
 
 
 def import_files(
@@ -28,8 +28,9 @@ def import_files(
     from dynamics_models.readers.trials import import_trial, save_pieces
     from dynamics_models.trial_plot import trial_figure
 
-    figure = figure_file(figure or writable_file(out).with_suffix(".png"))
-    writable_file(out, *files, column_map, figure)
+    reserve(out)
+    figure = figure_file(figure or out.with_suffix(".png"))
+    reserve(figure)
     pieces = import_trial(*files, map=column_map, mass=mass)
     save_pieces(pieces, out)
     save_figure(trial_figure(pieces), figure)

@@ -1,14 +1,13 @@
 """Options that several commands share, and the objects that they stand for."""
 
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from dynamics_models import Device, InputError, NetworkSpec, TorqueNetwork, Training, Trial, hold_out
 from dynamics_models.errors import choose
-from dynamics_models.files import existing_file, parse
+from dynamics_models.files import existing_file, parse, read_json
 from dynamics_models.signals import DEFAULT_MASS
 
 if TYPE_CHECKING:
@@ -17,6 +16,7 @@ if TYPE_CHECKING:
     from simulation.collection import PlantMaker
 
 BUILT_IN = "built-in"
+LEVEL_WALKING = "level-walking"
 
 Gait = Annotated[str, Option(metavar="FILE", help="A gait record, or the built-in walk.")]
 Mass = Annotated[float | None, Option(metavar="KG", help="The recorded person's mass. The simulated wearer is 85 kg.")]
@@ -46,6 +46,30 @@ Seed = Annotated[int, Option(help="Of everything random.")]
 Json = Annotated[bool, Option("--json", help="Print only JSON on standard output.")]
 
 
+def given(context: Context, name: str) -> bool:
+    """Whether the user set the option with this parameter name, even to its default."""
+    source = context.get_parameter_source(name)
+    return source is not None and source.name != "DEFAULT"
+
+
+def refuse_unused(context: Context, why: str, *names: str) -> None:
+    """Raise if the user set any of these options, by parameter name. `why` says why they have no effect."""
+    for parameter in context.command.params:
+        if parameter.name in names and given(context, str(parameter.name)):
+            raise InputError(f"{parameter.opts[0]} would not be used: {why}")
+
+
+def check_walk_options(context: Context, gait: str, reference: str | None, train_gait: str | None = None) -> None:
+    """Refuse --duration, --speed and --mass where no walk or reference takes them."""
+    if gait != BUILT_IN:
+        refuse_unused(context, "it is for the built-in walk, and a record runs whole", "duration")
+    if BUILT_IN not in (gait, train_gait) and reference != LEVEL_WALKING:
+        refuse_unused(context, "it is for the built-in walk and the level-walking reference", "speed")
+    records = [gait, None if context.params.get("train_mass") else train_gait, reference]
+    if all(source in (None, BUILT_IN, LEVEL_WALKING) for source in records):
+        refuse_unused(context, f"it is a recorded person's, and the simulated wearer is {DEFAULT_MASS:g} kg", "mass")
+
+
 def walk_of(gait: str, mass: float | None, speed: float, duration: float, seed: int) -> "Walk":
     """The walk that --gait names."""
     from simulation import Walk, generate_walk
@@ -61,7 +85,7 @@ def reference_of(source: str | None, mass: float | None, speed: float = 1.0) -> 
 
     if source is None:
         return None
-    if source == "level-walking":
+    if source == LEVEL_WALKING:
         return GaitReference.level_walking(DEFAULT_MASS, speed)
     return GaitReference.from_csv(source, _recorded_mass(source, mass), DEFAULT_MASS)
 
@@ -94,10 +118,7 @@ def network_of(path: Path, spec: Path | None) -> TorqueNetwork:
 
 def settings_of(path: Path | None) -> Training | None:
     """The settings that --settings names."""
-    try:
-        return None if path is None else parse(Training, json.loads(existing_file(path).read_bytes()), path)
-    except (json.JSONDecodeError, UnicodeError) as error:
-        raise InputError(f"{path} is not JSON: {error}") from None
+    return None if path is None else parse(Training, read_json(path), path)
 
 
 def held_out(trials: list[Trial], patterns: list[str] | None) -> tuple[list[Trial], list[Trial]]:

@@ -3,14 +3,15 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from ankle_mpc_cli import options as o
 from ankle_mpc_cli.output import note, print_json, print_table
-from dynamics_models.files import writable_file
+from dynamics_models.files import reserve
 
 
 def simulate(
+    context: Context,
     out: Annotated[Path, Option(metavar="CSV", help="Where the log goes.")],
     controller: Annotated[
         str, Option("--controller", "--model", help="A baseline, or a model's name or file.")
@@ -35,7 +36,8 @@ def simulate(
     """
     import simulation
 
-    writable_file(out, gait, controller, device, reference)
+    o.check_walk_options(context, gait, reference)
+    reserve(out)
     run = simulation.simulate(
         controller,
         o.walk_of(gait, mass, speed, duration, seed),

@@ -2,17 +2,18 @@
 
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from ankle_mpc_cli import options as o
 from ankle_mpc_cli.output import print_json, showing_progress
-from dynamics_models import Schedule, Training, load_model
-from dynamics_models.files import writable_file
+from dynamics_models import InputError, Model, Schedule, TorqueNetwork, Training, load_model
+from dynamics_models.files import reserve
 
 
 def train(
+    context: Context,
     logs: Annotated[list[Path], Argument(help="Trials, or folders of them.")],
     out: Annotated[Path, Option(metavar="FILE", help="Where the model goes.")],
     model: Annotated[
@@ -27,7 +28,7 @@ def train(
     device: o.DeviceFile = None,
     signals: o.Signals = None,
     rate: Annotated[float | None, Option(help="Hz; by default the logs', and at most 100.")] = None,
-    horizon: Annotated[int, Option(help="Ticks of forecast.")] = Training.horizon,
+    horizon: Annotated[int, Option(help="Ticks of forecast. Like --seed, it overrules --settings.")] = Training.horizon,
     settings: o.SettingsFile = None,
     epochs: Annotated[int | None, Option(help=f"The most to run; by default {Schedule.epochs}.")] = None,
     accelerator: o.Accelerator = "cpu",
@@ -40,11 +41,17 @@ def train(
     """
     import dynamics_models
 
-    writable_file(out, *logs, device, network, spec, settings)
-    plan = replace(o.settings_of(settings) or Training(), horizon=horizon, seed=seed, accelerator=accelerator)
+    reserve(out)
+    source = _source(context, model, start, network, spec)
+    if isinstance(source, TorqueNetwork) or (source if isinstance(source, str) else source.info.name) == "analytical":
+        o.refuse_unused(context, "no network is trained", "epochs", "accelerator")
+    if isinstance(source, Model) and source.info.horizon not in (None, horizon):
+        o.refuse_unused(context, f"the model from --from forecasts {source.info.horizon} ticks", "horizon")
+    overrides: dict[str, Any] = {"horizon": horizon, "seed": seed, "accelerator": accelerator}
+    overrides = {name: value for name, value in overrides.items() if o.given(context, name)}
+    plan = replace(o.settings_of(settings) or Training(), **overrides)
     if epochs is not None:
         plan = replace(plan, schedule=replace(plan.schedule, epochs=epochs))
-    source = o.network_of(network, spec) if network else load_model(start) if start else model
     trials, held_out = o.held_out(dynamics_models.read_trials(*logs), hold_out)
     with showing_progress() as progress:
         trained = dynamics_models.train(
@@ -61,9 +68,31 @@ def train(
         )
     trained.save(out)
     info = trained.info
+    assert info.report is not None
+    mass = info.report.mass
     if json:
-        print_json({"model": str(out), "rate": trained.rate, "mass": trained.physics.mass, **asdict(info)})
+        print_json({"model": str(out), "rate": trained.rate, "mass": mass, **asdict(info)})
     else:
-        print(f"saved {out}: {info.name} at {trained.rate:g} Hz for a wearer of {trained.physics.mass:.0f} kg")
+        whom = "from logs with no ground force" if mass is None else f"for a wearer of {mass:.0f} kg"
+        print(f"saved {out}: {info.name} at {trained.rate:g} Hz {whom}")
+        print(info.report)
         refusal = info.authority and info.authority.refusal
-        print(f"it can predict, but a controller will refuse it: {refusal}" if refusal else "it is fit to control")
+        print(f"a controller will refuse it: {refusal}" if refusal else "it is fit to control")
+
+
+def _source(
+    context: Context, model: str, start: str | None, network: Path | None, spec: Path | None
+) -> str | Model | TorqueNetwork:
+    """What --model, --from and --network together ask to train."""
+    if network is not None:
+        o.refuse_unused(context, "--network is taken as it is, and not fine-tuned", "start")
+        if model != "hybrid":
+            o.refuse_unused(context, "beside --network it can only be hybrid", "model")
+        return o.network_of(network, spec)
+    o.refuse_unused(context, "it describes --network", "spec")
+    if start is None:
+        return model
+    earlier = load_model(start)
+    if o.given(context, "model") and model != earlier.info.name:
+        raise InputError(f"--model is {model}, but --from names a {earlier.info.name} model")
+    return earlier

@@ -5,14 +5,15 @@ from json import dumps
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from ankle_mpc_cli import options as o
 from ankle_mpc_cli.output import print_json, showing_progress
-from dynamics_models.files import atomic, writable_file
+from dynamics_models.files import atomic, reserve
 
 
 def tune(
+    context: Context,
     logs: Annotated[list[Path], Argument(help="Trials, or folders of them.")],
     network: Annotated[str, Option("--network", "--model", help="ffn, gru or da-gru.")] = "gru",
     objective: Annotated[str, Option(help="prediction or closed-loop.")] = "prediction",
@@ -39,7 +40,10 @@ def tune(
     import dynamics_models
     import simulation
 
-    writable_file(out, *logs, device, gait)
+    if objective == "prediction":
+        o.refuse_unused(context, "it is for --objective closed-loop", "gait", "mass", "device")
+    o.check_walk_options(context, gait, None)
+    reserve(out)
     with showing_progress() as progress:
         result = simulation.tune(
             dynamics_models.read_trials(*logs),
@@ -48,7 +52,7 @@ def tune(
             candidates=candidates,
             storage=storage,
             lead=lead,
-            walk=o.walk_of(gait, mass, 1.0, 30.0, seed),
+            walk=None if objective == "prediction" else o.walk_of(gait, mass, 1.0, 30.0, seed),
             epochs=epochs,
             largest=largest,
             device=o.device_of(device),

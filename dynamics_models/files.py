@@ -1,7 +1,6 @@
 """Writing files whole or not at all, and turning stored settings into frozen dataclasses."""
 
 import os
-import tomllib
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +8,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from dynamics_models.errors import InputError
+from dynamics_models.ledger import note_input, note_result
+from dynamics_models.plain_data import MAX_TEXT_BYTES, from_json, from_toml
 
 T = TypeVar("T")
 PathLike = str | os.PathLike[str]
@@ -21,21 +22,37 @@ class Strict:
 
 
 def existing_file(path: PathLike) -> Path:
-    """Return `path`, or raise if no file is there."""
+    """Return `path`, or raise if no file is there. Everything that reads a file calls it first."""
     if not Path(path).is_file():
         raise InputError(f"{path}: no such file")
+    note_input(Path(path))
     return Path(path)
 
 
-def writable_file(path: PathLike, *inputs: PathLike | None) -> Path:
-    """Return `path` if a result can go there without replacing one of `inputs`. Call it before long work."""
+def read_bytes(path: PathLike, limit: int) -> bytes:
+    """A file's content, if it is at most `limit` bytes."""
+    path = existing_file(path)
+    if path.stat().st_size > limit:
+        raise InputError(f"{path} is larger than the limit of {limit // 2**20} MiB")
+    return path.read_bytes()
+
+
+def reserve(*paths: PathLike | None) -> None:
+    """Name a command's results before any work, so that a bad name or a clash with an input is refused early."""
+    for path in paths:
+        if path is not None:
+            note_result(Path(path), new=True)
+            writable_file(path)
+
+
+def writable_file(path: PathLike) -> Path:
+    """Return `path` if a result can go there. Everything that writes a file calls it first."""
     path = Path(path)
     if path.is_dir():
         raise InputError(f"{path} is a folder; give a file name")
     if not path.parent.is_dir():
         raise InputError(f"{path}: the folder {path.parent} does not exist")
-    if any(source is not None and Path(source).resolve() == path.resolve() for source in inputs):
-        raise InputError(f"{path} is also an input; choose another name for the result")
+    note_result(path, new=False)
     return path
 
 
@@ -69,14 +86,16 @@ def parse(kind: type[T], data: Any, source: PathLike) -> T:
 
 def read_toml(path: PathLike) -> dict[str, Any]:
     """Read a TOML file."""
-    try:
-        return tomllib.loads(existing_file(path).read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeError) as error:
-        raise InputError(f"{path} is not UTF-8 TOML: {error}") from None
+    return from_toml(read_bytes(path, MAX_TEXT_BYTES), path)
+
+
+def read_json(path: PathLike) -> dict[str, Any]:
+    """Read a JSON file that holds one table."""
+    return from_json(read_bytes(path, MAX_TEXT_BYTES), path)
 
 
 def figure_file(path: PathLike) -> Path:
-    """Like `writable_file`, for a picture."""
+    """Return `path` if its ending is that of a picture."""
     if Path(path).suffix.lower() not in (".png", ".pdf", ".svg"):
         raise InputError(f"{path}: a figure's name must end in .png, .pdf or .svg")
-    return writable_file(path)
+    return Path(path)

@@ -6,9 +6,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote, urlsplit
 
 from dynamics_models import AuthorityError, Device, InputError, Trainer, Training, Trial
 from dynamics_models.errors import choose, require_count, require_extra
+from dynamics_models.files import reserve
 from dynamics_models.parallel import run_jobs
 from dynamics_models.progress import Progress, silent
 from dynamics_models.study.dataset import Dataset
@@ -76,6 +78,11 @@ def tune(
     choose("objective", objective, dict.fromkeys(("prediction", "closed-loop")))
     require_count(1, 10**6, candidates=candidates, epochs=epochs, workers=workers, lead=lead)
     require_count(16, 512, largest=largest)
+    if objective == "prediction" and (walk is not None or device is not None):
+        raise InputError("walk and device would not be used: they are for the closed-loop objective")
+    if objective != "prediction" and lead != 1:
+        raise InputError("lead would not be used: it is for the prediction objective")
+    reserve(_database_file(storage))
     score: Objective
     if objective == "prediction":
         score = partial(_prediction_error, Dataset(trials, mass=mass), network, lead)
@@ -117,6 +124,20 @@ def _suggest(
         reduction=trial.suggest_float("reduction", 0.1, 0.9),
     )
     return replace(settings, schedule=replace(settings.schedule, epochs=epochs), accelerator=accelerator, seed=seed)
+
+
+def _database_file(storage: str) -> str | None:
+    """The file that an SQLite URL names."""
+    from sqlalchemy.engine import make_url
+    from sqlalchemy.exc import ArgumentError
+
+    try:
+        url = make_url(storage)
+    except (ArgumentError, ValueError):
+        return None  # opening it says what is wrong
+    if url.get_backend_name() != "sqlite" or not url.database:
+        return None
+    return unquote(urlsplit(url.database).path) if "uri" in url.query else url.database
 
 
 def _open(storage: str, name: str, seed: int | None) -> "optuna.Study":

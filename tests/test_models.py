@@ -36,6 +36,18 @@ def test_jacobian_matches_finite_differences(model, history):
     assert np.append(PLANS[0], 1) @ forecast.linearize(PLANS[0]) == pytest.approx(forecast.rollout(PLANS)[0])
 
 
+@pytest.mark.parametrize("method", ["rollout", "jacobian", "linearize"])
+def test_a_result_outlives_later_calls_and_ticks(model, logs, reference, method):
+    history, later = (history_at(model, logs[0], reference.stride, row) for row in (440, 500))
+    refresh = model.bind(history)
+    plan = PLANS if method == "rollout" else PLANS[0]
+    kept = getattr(refresh(), method)(plan)
+    expected = kept.copy()
+    history.features[:] = later.features
+    assert not np.array_equal(getattr(refresh(), method)(plan + 1), expected)
+    assert np.array_equal(kept, expected)
+
+
 def test_a_later_current_never_moves_an_earlier_output(model, history):
     forecast = model.forecast(history)
     change = (forecast.rollout(PLANS[0] + 3 * np.eye(10)) - forecast.rollout(PLANS[:1])).reshape(10, 2, 10)

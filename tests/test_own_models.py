@@ -18,6 +18,7 @@ from dynamics_models import (
     Protocol,
     Schedule,
     TorqueNetwork,
+    Trainer,
     Training,
     check_model,
     evaluate,
@@ -26,7 +27,7 @@ from dynamics_models import (
 )
 from dynamics_models.models.storage import MODEL_NAMES
 from mpc import OPTIMIZERS, Controller
-from simulation import collect, simulate, study_trials
+from simulation import collect, collect_on_bench, simulate, study_trials
 
 SPEC = NetworkSpec(("ankle_angle", "motor_current"), 5, 30.0)
 SMALL = Training(6, size=NetworkSize(48, 2), schedule=Schedule(25, 64, 5e-3))
@@ -110,10 +111,21 @@ def test_a_papers_form_network_controls_with_every_optimizer(excited, walk, refe
     train(*excited).save(tmp_path / "own.model")
     model, short = load_model(tmp_path / "own.model"), walk.between(0, 6)
     check_model(model)
+    assert 0 < model.info.report.errors["model"] < model.info.report.errors["persistence"]
     passive = simulate("motor-off", short, reference=reference).scores.torque_rmse
     for optimizer, horizon in [*((name, None) for name in OPTIMIZERS), ("sqp", 1)]:
         scores = simulate(Controller(model, reference, optimizer, horizon=horizon), short).scores
         assert scores.fallback_share < 0.05 and scores.torque_rmse < 0.7 * passive
+
+
+def test_a_network_is_not_moved_to_another_rate_or_given_a_made_up_mass(logs):
+    network = TorqueNetwork.from_torch(EveryStep(), SPEC)
+    with pytest.raises(InputError, match="runs at 30 Hz"):
+        train(logs[0], network, rate=100)
+    with pytest.raises(InputError, match="runs at 30 Hz"):
+        Trainer(logs[0]).adopt(network)
+    with pytest.raises(InputError, match="give the mass"):
+        train(collect_on_bench(20.0), TorqueNetwork(network.graph, replace(SPEC, unit="Nm/kg")))
 
 
 def test_a_wrong_description_is_refused(excited, reference):
@@ -127,13 +139,18 @@ def test_a_network_trained_as_in_the_paper_is_refused_but_serves_a_hybrid(walk, 
     with pytest.raises(AuthorityError, match="excitation"):
         Controller(train(trials, network), reference)
     hybrid, analytical = train(trials, network, hybrid=True), train(trials, "analytical", rate=30.0)
-    assert any(hybrid.trust)
+    assert any(hybrid.trust) and 0 < hybrid.info.report.errors["model"] < hybrid.info.report.errors["persistence"]
     assert simulate(hybrid, walk).scores.torque_rmse < 1.1 * simulate(analytical, walk).scores.torque_rmse
 
 
 @pytest.mark.parametrize("name", MODEL_NAMES)
 def test_the_shipped_models_keep_the_contract(shipped, name):
     check_model(shipped(name))
+
+
+class Reusing(AffineForecast):
+    def linearize(self, currents):
+        return self.matrix
 
 
 class Mine(Model):
@@ -146,7 +163,8 @@ class Mine(Model):
         slope = np.ones((n, n)) if self.flaw == "acausal" else np.tri(n).T * (-1 if self.flaw == "backward" else 1)
         offset = np.full(2 * n, np.nan if self.flaw == "nan" else 0.1 * self.calls if self.flaw == "stateful" else 0.0)
         matrix = np.vstack([np.hstack([slope, 1e-3 * slope]), offset])
-        return AffineForecast(matrix[:, :n] if self.flaw == "short" else matrix)
+        kind = Reusing if self.flaw == "reusing" else AffineForecast
+        return kind(matrix[:, :n] if self.flaw == "short" else matrix)
 
 
 @pytest.mark.parametrize(
@@ -157,6 +175,7 @@ class Mine(Model):
         ("nan", "finite"),
         ("stateful", "no state"),
         ("short", "shape"),
+        ("reusing", "linearize must return a new array"),
     ],
 )
 def test_the_contract_check_finds_flaws(shipped, flaw, promise):

@@ -3,11 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from dynamics_models import AuthorityError, Device, InputError, Trainer, Wearer, train
+from dynamics_models import AuthorityError, Device, InputError, NetworkSize, Trainer, Wearer, load_model, train
 from dynamics_models.device import Cam, Friction
+from dynamics_models.gait import typical_stride
 from dynamics_models.models.learned import NETWORKS
 from mpc import Controller, MotorOff
-from simulation import ReferencePlant, collect, generate_walk, simulate
+from simulation import ReferencePlant, collect, collect_on_bench, generate_walk, simulate
+from simulation.scores import rms
 from tests.conftest import QUICK
 from tests.helpers import history_at
 
@@ -64,6 +66,11 @@ def test_a_model_may_read_fewer_or_further_signals(logs):
     assert model.info.angle_error < 0.02
 
 
+def test_a_network_that_reads_no_force_is_still_judged_under_load(logs):
+    authority = train(logs[0], "ffn", signals=["motor_velocity"], settings=QUICK).info.authority
+    assert not authority.refusal and authority.response == pytest.approx(1, abs=0.4)
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_only_excited_logs_give_a_network_authority(reference, seed):
     walk, settings = generate_walk(30, seed=seed, person=seed), replace(QUICK, seed=seed)
@@ -79,6 +86,48 @@ def test_a_flipped_current_is_named(logs, reference, name):
     model = train([log.with_signals(motor_current=-log["motor_current"]) for log in logs], name, settings=QUICK)
     with pytest.raises(AuthorityError, match="sign of motor_current"):
         Controller(model, reference)
+
+
+@pytest.mark.parametrize("name", ["analytical", "ffn", "hybrid"])
+def test_the_held_out_error_is_stored_beside_its_floors(trainer, name, tmp_path):
+    trainer.fit(name).save(tmp_path / "wearer.model")
+    report = load_model(tmp_path / "wearer.model").info.report
+    assert 1 < report.errors["model"] < report.errors["mean stride"] < report.errors["persistence"]
+    assert (report.mass, report.horizon, report.notes) == (85, pytest.approx(0.1), ())
+
+
+def test_the_floors_by_hand_on_a_bench_which_has_no_wearer():
+    log = collect_on_bench(20.0)
+    trainer = Trainer(log)
+    report = trainer.fit("analytical").info.report
+    torque = log["ankle_torque"]
+    ticks = trainer.samples.validation
+    coming = np.array([torque[ticks + ahead] for ahead in range(1, 11)])
+    assert ticks.min() > 0.85 * len(log) and report.mass is None
+    assert report.errors["persistence"] == pytest.approx(rms(coming - torque[ticks]), rel=1e-4)
+    assert report.errors["mean"] == pytest.approx(rms(coming - torque[trainer.samples.training].mean()), rel=1e-4)
+    with pytest.raises(InputError, match="strides would not be used"):
+        train(log, "analytical", strides=typical_stride())
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"rate": 50.0}, "rate 100"),
+        ({"signals": ["hip_angle"]}, "signals"),
+        ({"settings": replace(QUICK, horizon=5)}, "horizon 10"),
+        ({"settings": replace(QUICK, window=4)}, "window 8"),
+        ({"settings": replace(QUICK, size=NetworkSize(hidden=8))}, "size"),
+    ],
+)
+def test_fine_tuning_refuses_what_it_cannot_change(logs, shipped, options, cause):
+    with pytest.raises(InputError, match=f"{cause}.*cannot change"):
+        train(logs[0], shipped("gru"), **options)
+
+
+def test_a_signal_that_would_not_be_read_is_refused(logs):
+    with pytest.raises(InputError, match="would not read hip_angle"):
+        train(logs, "analytical", signals=["hip_angle"])
 
 
 def test_bad_logs_are_refused(logs, walk):

@@ -63,7 +63,7 @@ class PhysicsForecast(Forecast):
     def linearize(self, currents: Array) -> Array:
         self._currents[:] = currents
         self._linearize()
-        return self._matrix
+        return self._matrix.copy()
 
 
 @lru_cache(maxsize=32)

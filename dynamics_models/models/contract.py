@@ -1,5 +1,6 @@
 """`check_model`: does a model keep the contract that controllers and optimizers rely on?"""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -7,9 +8,10 @@ import numpy as np
 from dynamics_models.errors import InputError, require_type
 from dynamics_models.gait import StridePreviewer, typical_stride
 from dynamics_models.gait.preview import ANGLE, TORQUE
+from dynamics_models.models.forecast import Forecast
 from dynamics_models.models.history import History
 from dynamics_models.models.model import Model
-from dynamics_models.signals import GRAVITY
+from dynamics_models.signals import GRAVITY, Array
 
 
 def check_model(model: Model, horizon: int | None = None) -> None:
@@ -30,7 +32,7 @@ def check_model(model: Model, horizon: int | None = None) -> None:
     close = partial(np.allclose, rtol=1e-3, atol=1e-3)
     _require(close(forecast.rollout(plans[:1]), outputs[:1]), "a plan's outputs must not depend on its batch")
     step = 0.25 * np.eye(horizon)
-    slope = (forecast.rollout(plans[0] + step) - forecast.rollout(plans[0] - step)) / 0.5
+    slope = (np.array(forecast.rollout(plans[0] + step)) - forecast.rollout(plans[0] - step)) / 0.5
     size = np.repeat(np.abs(slope).reshape(horizon, 2, -1).max(axis=(0, 2)), horizon) + 1e-12
     earlier = np.tile(np.tri(horizon, k=-1), 2)
     _require(np.all(np.abs(slope) * earlier <= 1e-3 * size), "a later current must not move an earlier output")
@@ -44,6 +46,17 @@ def check_model(model: Model, horizon: int | None = None) -> None:
     _require(exact or not forecast.affine, "a forecast that says it is affine must be")
     model.bind(other)().rollout(plans)
     _require(close(model.bind(history)().rollout(plans), outputs), "it must keep no state between forecasts")
+    _require_new_arrays(model.bind(history), plans)
+
+
+def _require_new_arrays(refresh: Callable[[], Forecast], plans: Array) -> None:
+    """A method that hands out a buffer of its own hands out the same memory again, in this tick or the next."""
+    for method, first, second in ("rollout", plans, plans + 1), ("jacobian", *plans[:2]), ("linearize", *plans[:2]):
+        forecast = refresh()
+        kept = getattr(forecast, method)(first)
+        later = getattr(forecast, method)(second), getattr(refresh(), method)(first)
+        shared = any(np.shares_memory(kept, each) for each in later)
+        _require(not shared, f"{method} must return a new array, which no later call overwrites")
 
 
 def _require(kept: bool | np.bool_, promise: str) -> None:

@@ -11,6 +11,7 @@ class Forecast(ABC):
     """One tick's answer from a model, valid until the next tick.
 
     Currents k..k+H-1 give the outputs: torques (Nm) at ticks k+1..k+H, followed by the angles (rad).
+    Each method returns a new array, which the caller may keep or change.
     """
 
     affine = False  # True promises that one linearisation is exact
@@ -48,10 +49,10 @@ class AffineForecast(Forecast):
         return currents @ self._slope + self._offset
 
     def jacobian(self, currents: Array) -> Array:
-        return self._slope.T
+        return self._slope.T.copy()
 
     def linearize(self, currents: Array) -> Array:
-        return self.matrix
+        return self.matrix.copy()
 
 
 class OffsetForecast(Forecast):

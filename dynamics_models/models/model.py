@@ -10,8 +10,10 @@ from dynamics_models.files import PathLike, Strict
 from dynamics_models.models.forecast import Forecast
 from dynamics_models.models.history import Adaptation, History
 from dynamics_models.models.physics import LAGS, Physics
+from dynamics_models.models.report import TrainingReport
 
 MAX_HORIZON = 100  # ticks
+MAX_SIGNALS = 200
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class ModelInfo(Strict):
         ranges: Lowest and highest value of each signal in its training data.
         angle_error: RMS error of its angle forecasts on held-out data, rad.
         authority: The verdict of training; None if there was none.
+        report: Its held-out error and the notes of its fit; None if none was stored.
     """
 
     name: str
@@ -52,8 +55,13 @@ class ModelInfo(Strict):
     angle_error: float = 0.0
     authority: Authority | None = None
     memory: int = 0
+    report: TrainingReport | None = None
 
     def __post_init__(self) -> None:
+        if len(self.signals) > MAX_SIGNALS:
+            raise InputError(f"a model reads at most {MAX_SIGNALS} signals, not {len(self.signals)}")
+        if len(set(self.signals)) < len(self.signals):
+            raise InputError("signals must name each sensor once")
         require_count(1, 500, window=self.window)
         require_count(0, 3000, memory=self.memory)
         if self.horizon is not None:

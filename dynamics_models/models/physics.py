@@ -22,7 +22,7 @@ class Physics(Strict):
 
     Attributes:
         device: The description, with cam, friction, efficiency and inertia as the logs show them.
-        mass: The wearer's, kg.
+        mass: The wearer's, kg. Without one, as on a bench, it only scales loads and bounds.
         rate: Ticks per second, Hz.
         signals: Which of `PHYSICS_SIGNALS` the logs had. With `ankle_torque`, a sensor replaces the observer.
         delay: From a logged current to the drivetrain's answer, s.

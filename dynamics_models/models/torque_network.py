@@ -9,7 +9,7 @@ import numpy as np
 import onnxruntime as ort
 
 from dynamics_models.errors import InputError, require_count, require_positive
-from dynamics_models.files import PathLike, Strict, existing_file, parse, read_toml
+from dynamics_models.files import PathLike, Strict, parse, read_bytes, read_toml
 from dynamics_models.models.graph import open_graph
 from dynamics_models.signals import Array, require_rate
 
@@ -89,11 +89,10 @@ class TorqueNetwork:
     @classmethod
     def from_onnx(cls, path: PathLike, spec: NetworkSpec) -> "TorqueNetwork":
         """Read a self-contained ONNX file. Inputs after its first are hidden states, and get zeros."""
-        if existing_file(path).stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is larger than the limit of {MAX_BYTES // 2**20} MiB")
+        graph = read_bytes(path, MAX_BYTES)
         if zipfile.is_zipfile(path):
             raise InputError(f"{path} is an archive, not ONNX; for a torch checkpoint use TorqueNetwork.from_torch")
-        return cls(existing_file(path).read_bytes(), spec)
+        return cls(graph, spec)
 
     @classmethod
     def from_torch(

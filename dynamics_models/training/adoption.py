@@ -16,7 +16,7 @@ from dynamics_models.models.torque_network import TorqueNetwork
 from dynamics_models.models.windowed import RolledForecast, WindowModel
 from dynamics_models.signals import Array
 from dynamics_models.training import authority
-from dynamics_models.training.samples import replay
+from dynamics_models.training.samples import Ticks, replay
 from dynamics_models.trial import Trial
 
 _PROBES = 600  # ticks of the logs at which the network is run
@@ -54,15 +54,33 @@ def adopt(
     if hybrid:
         model.trust = tuple((_TRUST * x @ y / (x @ x + 1e-9)).tolist())
         return model
+    physics_refusal = verdict.refusal
     verdict = authority.judge_network(verdict, physics.device, np.concatenate(learned), np.concatenate(physical))
     error, spread = np.sqrt(np.mean(x**2)), np.concatenate([trial["ankle_torque"] for trial in trials]).std()
-    if error > max(0.5 * spread, 3 * y[:, 0].std()):
+    if not physics_refusal and error > max(0.5 * spread, 3 * y[:, 0].std()):
         refusal = (
             f"its torques are {error:.3g} Nm from those of the logs; check its description's scaling, unit and sign"
         )
         verdict = replace(verdict, refusal=refusal)
     model.info = replace(info, authority=verdict)
     return model
+
+
+def forecasts_at(
+    model: WindowModel, trials: Sequence[Trial], strides: Sequence[Stride | None], ticks: Ticks, horizon: int
+) -> Array:
+    """The model's outputs under the logged currents at some ticks, counted through the trials end to end."""
+    wanted = set(ticks.tolist())
+    outputs = []
+    first = 0
+    for trial, stride in zip(trials, strides):
+        history = model.new_history(horizon)
+        forecast = model.bind(history)
+        for row in replay(trial, history, stride, model.physics.mass):
+            if first + row in wanted:
+                outputs.append(forecast().rollout(trial["motor_current"][None, row : row + horizon])[0])
+        first += len(trial)
+    return np.array(outputs)
 
 
 def _probes(

@@ -1,7 +1,7 @@
 """Least-squares identification of the drivetrain, the cam and the wearer from logs."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import casadi as ca
 import numpy as np
@@ -19,6 +19,31 @@ from dynamics_models.trial import Trial
 UNEXCITED_WEARER = Wearer(550.0, 10.0)
 _MOST_ROWS = 200_000  # more add nothing to a fit of a few dozen numbers
 _SMOOTHING = np.hanning(7)[1:-1] / np.hanning(7).sum()
+_DEVICE_BOUNDS = {
+    "efficiency": (0.05, 1.0),
+    "rotor inertia, as a multiple of the described one,": (0.3, 3.0),
+    "viscous friction, in Nm s/rad,": (0.0, np.inf),
+    "Coulomb friction, in Nm,": (0.0, np.inf),
+    "friction's share of the load": (0.0, np.inf),
+}
+_WEARER_BOUNDS = {"stiffness, in Nm/rad,": (20.0, 50_000.0), "damping, in Nm s/rad,": (0.0, 500.0)}
+_AT_BOUND = 1e-6  # in each constant's own unit
+
+
+@dataclass(frozen=True)
+class DeviceFit:
+    """The result of `fit_device`.
+
+    Attributes:
+        efficiency: As the logs imply it, before it is held to physical bounds.
+        misfit: RMS torque that the fit leaves unexplained, Nm.
+        notes: One for each constant that sits at a bound.
+    """
+
+    device: Device
+    efficiency: float
+    misfit: float
+    notes: tuple[str, ...]
 
 
 def elementwise(law: Callable[..., Expression], *columns: Array) -> Array:
@@ -60,14 +85,9 @@ def fit_delay(trials: Sequence[Trial], device: Device) -> float:
     return test.delays.item(test.verdict(np.mean(misfits, axis=0)))
 
 
-def fit_device(trials: Sequence[Trial], described: Device) -> tuple[Device, float]:
-    """Fit efficiency, inertia, cam and friction. Geometry and motor constants stay as described.
-
-    Returns:
-        The fitted device, and the efficiency that the logs imply before it is held to physical bounds.
-    """
-
-    locked = _label_restates_motion(trials, described)
+def fit_device(trials: Sequence[Trial], described: Device) -> DeviceFit:
+    """Fit efficiency, inertia, cam and friction. Geometry and motor constants stay as described."""
+    locked = label_restates_motion(trials, described)
 
     def build(p: Sequence[float]) -> Device:
         return replace(
@@ -116,13 +136,31 @@ def fit_device(trials: Sequence[Trial], described: Device) -> tuple[Device, floa
     pull = 1e-3 * np.sqrt(len(rows))
     design = np.vstack([rows[:, :-1] / scale, pull * np.eye(len(scale))])
     target = np.concatenate([rows[:, -1], pull * prior * scale])
-    low = np.array([0.05, 0.3, 0, 0, 0] + [-np.inf] * 5)
-    high = np.array([1.0, 3.0] + [np.inf] * 8)
+    low, high = np.transpose([*_DEVICE_BOUNDS.values(), *[(-np.inf, np.inf)] * 5])
     fitted = np.clip(lsq_linear(design, target, (low * scale, high * scale), method="bvls").x / scale, low, high)
-    return build(fitted.tolist()), float(np.linalg.lstsq(design, target, rcond=None)[0][0] / scale[0])
+    return DeviceFit(
+        device=build(fitted.tolist()),
+        efficiency=float(np.linalg.lstsq(design, target, rcond=None)[0][0] / scale[0]),
+        misfit=float(np.sqrt(np.mean((rows[:, :-1] @ fitted - rows[:, -1]) ** 2))),
+        notes=_bound_notes("the", fitted.tolist(), _DEVICE_BOUNDS),
+    )
 
 
-def _label_restates_motion(trials: Sequence[Trial], device: Device) -> bool:
+def wearer_notes(wearer: Wearer, owner: str) -> tuple[str, ...]:
+    """One note for each of a fitted wearer's constants that sits at a bound. `owner` is what to call the wearer."""
+    return _bound_notes(owner, (wearer.stiffness, wearer.damping), _WEARER_BOUNDS)
+
+
+def _bound_notes(owner: str, values: Sequence[float], bounds: Mapping[str, tuple[float, float]]) -> tuple[str, ...]:
+    return tuple(
+        f"{owner} {name} is held at its {side} bound of {bound:g}; the logs alone would put it beyond"
+        for value, (name, pair) in zip(values, bounds.items())
+        for side, bound in zip(("lower", "upper"), pair)
+        if abs(value - bound) < _AT_BOUND
+    )
+
+
+def label_restates_motion(trials: Sequence[Trial], device: Device) -> bool:
     """Whether the torque is just a spring's, as on a locked bench. Such logs cannot tell the cam from the fixture."""
     columns = [[np.ones(len(t)), t["ankle_angle"], velocity_of(t, device), t["ankle_torque"]] for t in trials]
     rows = thin(np.hstack(columns).T)
@@ -149,8 +187,8 @@ def current_surprise(trials: Sequence[Trial], device: Device, mass: float) -> li
     return surprises
 
 
-def fit_wearer(trials: Sequence[Trial], surprises: Sequence[Array], device: Device, mass: float) -> Wearer:
-    """Fit how the wearer yields, with the surprise in the current as the instrument.
+def fit_wearer(trials: Sequence[Trial], surprises: Sequence[Array], device: Device, mass: float) -> Wearer | None:
+    """Fit how the wearer yields, with the surprise in the current as the instrument. None if never loaded.
 
     Plain regression fails here: the wearer's own variation moves angle and torque together.
     """
@@ -167,8 +205,10 @@ def fit_wearer(trials: Sequence[Trial], surprises: Sequence[Array], device: Devi
         rows = np.column_stack([load * angle, load * velocity, torque])[steady]
         moments += np.array([_lag(surprise, lag)[steady] for lag in lags]) @ rows
     if not moments.any():
-        return UNEXCITED_WEARER
-    stiffness, damping = lsq_linear(moments[:, :2], moments[:, 2], ([20.0, 0.0], [50_000.0, 500.0])).x
+        return None
+    stiffness, damping = lsq_linear(
+        moments[:, :2], moments[:, 2], tuple(zip(*_WEARER_BOUNDS.values())), method="bvls"
+    ).x
     return Wearer(float(stiffness), float(damping))
 
 

@@ -11,6 +11,8 @@ from dynamics_models.labels import require_measured_label
 from dynamics_models.signals import DEFAULT_MASS, GRAVITY, SENSORS
 from dynamics_models.trial import Trial
 
+FEET = ("grf_prosthesis", "grf_intact")
+
 
 def check_log(trial: Trial, signals: Sequence[str], device: Device) -> None:
     """Raise if a log lacks a signal, or has one in a unit that cannot be right."""
@@ -28,9 +30,14 @@ def common_sensors(trials: Sequence[Trial], names: Sequence[str] = SENSORS) -> l
     return [name for name in names if all(name in trial for trial in trials)]
 
 
+def has_ground_force(trials: Sequence[Trial]) -> bool:
+    """Whether the trials can show a wearer's mass."""
+    return bool(common_sensors(trials, FEET))
+
+
 def wearer_mass(trials: Sequence[Trial]) -> float:
     """The wearer's mass (kg) from the mean ground force, taking a foot with no sensor to carry half."""
-    feet = common_sensors(trials, ("grf_prosthesis", "grf_intact"))
+    feet = common_sensors(trials, FEET)
     if not feet:
         return DEFAULT_MASS
     force = sum(trial[name].sum() for trial in trials for name in feet) / sum(map(len, trials))
@@ -50,6 +57,21 @@ def at_rate(trial: Trial, signals: Sequence[str], rate: float) -> Trial:
     charge = np.interp(edges, np.arange(len(trial) + 1), np.concatenate([[0], np.cumsum(trial["motor_current"])]))
     columns = {name: np.interp(edges[:-1], np.arange(len(trial)), trial[name]) for name in signals}
     return replace(trial, signals={**columns, "motor_current": np.diff(charge) / ratio}, rate=rate)
+
+
+def heads_of(trials: Sequence[Trial], held_out_shares: Sequence[float]) -> list[Trial]:
+    """The part of each trial that is not held out."""
+    pairs = zip(trials, held_out_shares)
+    return [trial.rows(0, round(len(trial) * (1 - share))) for trial, share in pairs if share < 1]
+
+
+def aligned(trial: Trial, current_delay: float, velocity_lag: float) -> Trial:
+    """The trial with its current and motor velocity moved into step with its label. Both are given in s."""
+    trial = delayed(trial, current_delay * trial.rate)
+    if "motor_velocity" not in trial:
+        return trial
+    time = trial["time"]
+    return trial.with_signals(motor_velocity=np.interp(time + velocity_lag, time, trial["motor_velocity"]))
 
 
 def delayed(trial: Trial, ticks: float) -> Trial:

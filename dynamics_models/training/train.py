@@ -39,15 +39,17 @@ def train(
     """
     trials = [trials] if isinstance(trials, Trial) else list(trials)
     if isinstance(model, TorqueNetwork):
-        signals, rate = (
-            [*model.spec.signals, *(signals or common_sensors(trials, PHYSICS_SIGNALS[:3]))],
-            model.spec.rate,
-        )
+        if rate not in (None, model.spec.rate):
+            raise InputError(f"the network runs at {model.spec.rate:g} Hz, and cannot be used at {rate:g} Hz")
+        rate = model.spec.rate
+        signals = [*model.spec.signals, *_read_by_physics(signals, model.spec.signals, trials)]
     elif hybrid:
         raise InputError("hybrid=True is for a network of your own; to train the built-in one, name the model 'hybrid'")
     else:
         name = model if isinstance(model, str) else model.info.name
         choose("model", name, dict.fromkeys(MODEL_NAMES))
+        if name == "analytical" and signals is not None:
+            signals = _read_by_physics(signals, (), trials)
     start = model if isinstance(model, Model) else None
     trainer = Trainer(
         trials,
@@ -63,3 +65,14 @@ def train(
     return (
         trainer.adopt(model, hybrid) if isinstance(model, TorqueNetwork) else trainer.fit(name, progress, start=start)
     )
+
+
+def _read_by_physics(signals: Sequence[str] | None, others: Sequence[str], trials: Sequence[Trial]) -> Sequence[str]:
+    """The signals for the physics, by default all that it can use. Raises for one that is not among `others` either."""
+    if signals is None:
+        return common_sensors(trials, PHYSICS_SIGNALS[:3])
+    if unread := [name for name in signals if name not in (*PHYSICS_SIGNALS, *others, "motor_current")]:
+        raise InputError(
+            f"this model would not read {', '.join(unread)}; its physics takes {', '.join(PHYSICS_SIGNALS)}"
+        )
+    return signals

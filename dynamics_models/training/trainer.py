@@ -12,19 +12,37 @@ from dynamics_models.models.analytical import AnalyticalModel
 from dynamics_models.models.learned import LearnedModel
 from dynamics_models.models.model import Model, ModelInfo
 from dynamics_models.models.physics import LAGS, PHYSICS_SIGNALS, Physics
+from dynamics_models.models.report import TrainingReport
 from dynamics_models.models.storage import MODEL_NAMES
 from dynamics_models.models.torque_network import TorqueNetwork
 from dynamics_models.progress import Progress, silent
-from dynamics_models.signals import DEFAULT_RATE, require_mass, require_rate
+from dynamics_models.signals import DEFAULT_RATE, Array, require_mass, require_rate
 from dynamics_models.training import authority, identify
-from dynamics_models.training.adoption import adopt
+from dynamics_models.training.adoption import adopt, forecasts_at
 from dynamics_models.training.analytical import fit_predictor
-from dynamics_models.training.logs import at_rate, check_log, common_sensors, delayed, wearer_mass
-from dynamics_models.training.samples import Samples
+from dynamics_models.training.balance import fit_balance
+from dynamics_models.training.drivetrain import fit_drivetrain
+from dynamics_models.training.held_out import held_out_errors, scored_horizon, spread_ticks
+from dynamics_models.training.label_check import label_refusal
+from dynamics_models.training.logs import (
+    FEET,
+    at_rate,
+    check_log,
+    common_sensors,
+    delayed,
+    has_ground_force,
+    heads_of,
+    wearer_mass,
+)
+from dynamics_models.training.samples import Samples, Ticks
 from dynamics_models.training.settings import Training
+from dynamics_models.training.walking import phase_of
 from dynamics_models.trial import Trial
 
 MAX_TICKS = 3_000_000  # about eight hours at 100 Hz
+_ABSURD = 100.0  # times the largest label, beyond which a forecast has diverged
+_LEAST_SOUND = 0.9  # share of held-out forecasts that must not diverge
+_WINDOW_TICKS = 400  # held-out ticks at which a network in the paper's form is run, since each takes a rollout
 
 
 class Trainer:
@@ -39,6 +57,7 @@ class Trainer:
         signals: Sensor signals to read; by default the standard ones that every trial has.
         rate: Ticks per second, Hz; by default the logs', and at most 100.
         start: An earlier model to match, so that `fit` can fine-tune it: device, signals, rate, window and horizon.
+            Asking for others beside it is an error.
     """
 
     def __init__(
@@ -58,16 +77,19 @@ class Trainer:
         if not trials:
             raise InputError("training needs at least one trial")
         if start is not None:
+            _require_same_shape(start, signals, rate, settings)
             device, signals, rate = device or start.physics.device, start.info.signals, start.rate
             settings = replace(settings, window=start.info.window, horizon=start.info.horizon or settings.horizon)
         shares = [0.0 if held_out else settings.validation_share] * len(trials) + [1.0] * len(held_out)
         trials += held_out
         signals = common_sensors(trials) if signals is None else signals
-        signals = tuple(dict.fromkeys(["ankle_angle", *(name for name in signals if name != "motor_current")]))
-        device, rate = device or Device(), rate or min(DEFAULT_RATE, *(trial.rate for trial in trials))
+        signals = _sensors(signals)
+        device = device or Device()
+        rate = min(DEFAULT_RATE, *(trial.rate for trial in trials)) if rate is None else rate
         require_rate(rate)
         for trial in trials:
             check_log(trial, signals, device)
+        has_wearer = mass is not None or has_ground_force(trials)
         mass = wearer_mass(trials) if mass is None else mass
         require_mass(mass)
         shortest = max(3 * (settings.window + settings.horizon) / rate, 1.0)
@@ -76,26 +98,42 @@ class Trainer:
             raise InputError("the trials are too short to train on; log at least 10 s")
         if (ticks := sum(trial.duration for trial in trials) * rate) > MAX_TICKS:
             raise InputError(f"the trials hold {ticks:,.0f} ticks at {rate:g} Hz, more than the limit of {MAX_TICKS:,}")
-        trials = [at_rate(trial, (*signals, "ankle_torque"), rate) for trial, _, _ in usable]
+        logged = [row[0] for row in usable]
+        # The reference follows the ground forces whether or not the model reads them.
+        kept = (*signals, *common_sensors(logged, FEET), "ankle_torque")
+        trials = [at_rate(trial, kept, rate) for trial in logged]
         self._strides, shares = [row[1] for row in usable], [row[2] for row in usable]
+        self._shares = shares
+        self._phase = np.concatenate([phase_of(trial) for trial in trials])
 
-        delay = identify.fit_delay(trials, device)
-        self._trials = trials = [delayed(trial, delay) for trial in trials]
-        heads = [trial.rows(0, round(len(trial) * (1 - share))) for trial, share in zip(trials, shares) if share < 1]
-        fitted, efficiency = identify.fit_device(heads, device)
+        balance = fit_balance(trials, device)
+        refusal = label_refusal(logged, balance, device)
+        fit, delay = fit_drivetrain(trials, shares, device, balance)
+        self._trials = [delayed(trial, delay) for trial in trials]
+        heads = heads_of(self._trials, shares)
         surprises = identify.current_surprise(heads, device, mass)
         excitation = authority.excitation_of(surprises)
-        wearer = identify.UNEXCITED_WEARER if start is None else start.physics.wearer
-        if authority.is_excited(excitation, device):
-            wearer = identify.fit_wearer(heads, surprises, device, mass)
+        owner = "the wearer's" if has_wearer else "the fixture's"
+        wearer = (
+            identify.fit_wearer(heads, surprises, device, mass) if authority.is_excited(excitation, device) else None
+        )
+        if wearer is None:
+            wearer = identify.UNEXCITED_WEARER if start is None else start.physics.wearer
+            notes: tuple[str, ...] = (
+                f"{owner} stiffness and damping are assumed: the logs have too little excitation",
+            )
+        else:
+            notes = identify.wearer_notes(wearer, owner)
         observed = tuple(name for name in PHYSICS_SIGNALS if name in signals)
-        physics = Physics(fitted, wearer, mass, rate, observed, delay / rate)
+        physics = Physics(fit.device, wearer, mass, rate, observed, delay / rate)
 
         self._settings = settings
-        verdict = authority.judge_physics(excitation, efficiency / device.efficiency)
+        self._report = TrainingReport(mass if has_wearer else None, notes=(*fit.notes, *notes))
+        verdict = authority.judge_physics(excitation, fit.efficiency / device.efficiency)
+        verdict = replace(verdict, refusal=refusal or verdict.refusal)
         info = ModelInfo("analytical", signals, max(settings.window, LAGS), authority=verdict)
         self.samples = samples = Samples.of(
-            AnalyticalModel(physics, info), trials, self._strides, settings.horizon, shares
+            AnalyticalModel(physics, info), self._trials, self._strides, settings.horizon, shares
         )
         samples.require_enough()
         self.physics = fit_predictor(physics, samples)
@@ -109,7 +147,18 @@ class Trainer:
 
     def adopt(self, network: TorqueNetwork, hybrid: bool = False) -> Model:
         """Make a model of a network in the paper's form, at this trainer's rate and on its signals."""
-        return adopt(network, self._info, self.physics, self._trials, self._strides, hybrid)
+        spec = network.spec
+        if spec.rate != self.physics.rate:
+            raise InputError(f"the network runs at {spec.rate:g} Hz, and cannot be used at {self.physics.rate:g} Hz")
+        if missing := [name for name in _sensors(spec.signals) if name not in self._info.signals]:
+            raise InputError(f"the network reads {', '.join(missing)}; add it to the trainer's signals")
+        if spec.unit == "Nm/kg" and self._report.mass is None:
+            raise InputError("the network's torque is per kg, and the logs have no ground force; give the mass")
+        strides = [stride for stride, share in zip(self._strides, self._shares) if share < 1]
+        model = adopt(network, self._info, self.physics, heads_of(self._trials, self._shares), strides, hybrid)
+        ticks = spread_ticks(self.samples, _WINDOW_TICKS)
+        outputs = forecasts_at(model, self._trials, self._strides, ticks, scored_horizon(model, self.samples))
+        return self._reported(model, ticks, outputs)
 
     def fit(
         self, name: str, progress: Progress = silent, settings: Training | None = None, start: Model | None = None
@@ -122,8 +171,10 @@ class Trainer:
         choose("model", name, dict.fromkeys(MODEL_NAMES))
         samples, physics, verdict = self.samples, self.physics, self._info.authority
         assert verdict is not None
+        ticks = spread_ticks(samples)
         if name == "analytical":
-            return AnalyticalModel(physics, ModelInfo(name, physics.signals, authority=verdict))
+            analytical = AnalyticalModel(physics, ModelInfo(name, physics.signals, authority=verdict))
+            return self._reported(analytical, ticks, samples.physics_outputs(physics, ticks))
         require_extra("torch", "train")
         require_extra("onnx", "train")
         from dynamics_models.training.network import fit_network
@@ -134,6 +185,8 @@ class Trainer:
                 raise InputError(
                     f"{start!r} differs from this trainer's {name} in kind, signals, window, horizon or rate"
                 )
+            if settings.size not in (Training().size, start.size):
+                raise InputError(f"{start!r} has the size {start.size}, which fine-tuning cannot change")
             settings = replace(
                 settings, schedule=replace(settings.schedule, learning_rate=settings.schedule.learning_rate / 3)
             )
@@ -149,7 +202,6 @@ class Trainer:
         )
         progress(f"training {name}", epochs, epochs, None)
 
-        ticks = samples.validation[:: 1 + len(samples.validation) // 4000]
         outputs = predict(ticks, 0.0)
         errors = (outputs - samples.outputs(ticks))[:, samples.horizon :]
         if name != "hybrid":
@@ -161,11 +213,50 @@ class Trainer:
             )
             verdict = authority.judge_network(verdict, physics.device, learned, physical)
         model.info = replace(info, authority=verdict, angle_error=float(np.sqrt(np.mean(errors**2))))
+        return self._reported(model, ticks, outputs)
+
+    def _reported(self, model: Model, ticks: Ticks, outputs: Array) -> Model:
+        """The model, with the report that its forecasts at these held-out ticks earn it."""
+        horizon = scored_horizon(model, self.samples)
+        torques = outputs[:, :horizon]
+        sound = (np.abs(torques) <= _ABSURD * np.abs(self.samples.torque).max()).all(axis=1)
+        errors = held_out_errors(self.samples, self._phase, ticks[sound], torques[sound]) if sound.any() else {}
+        notes = self._report.notes
+        verdict = model.info.authority
+        assert verdict is not None
+        if not sound.all():
+            diverged = f"its forecast diverged at {1 - sound.mean():.1%} of held-out ticks"
+            notes += (f"{diverged}, which its error leaves out",)
+            if sound.mean() < _LEAST_SOUND:
+                verdict = replace(verdict, refusal=verdict.refusal or diverged)
+        report = replace(self._report, errors=errors, horizon=horizon / model.rate, notes=notes)
+        model.info = replace(model.info, authority=verdict, report=report)
         return model
+
+
+def _sensors(signals: Sequence[str]) -> tuple[str, ...]:
+    """The signals as a model lists them: the angle first, each once, and no current."""
+    return tuple(dict.fromkeys(["ankle_angle", *(name for name in signals if name != "motor_current")]))
+
+
+def _require_same_shape(start: Model, signals: Sequence[str] | None, rate: float | None, settings: Training) -> None:
+    """Raise if any of these asks for other than `start` has. A setting at its default asks for nothing."""
+    info = start.info
+    fixed = {
+        "signals": (info.signals, signals is None or set(_sensors(signals)) == set(info.signals)),
+        "rate": (start.rate, rate in (None, start.rate)),
+        "window": (info.window, settings.window in (Training.window, info.window)),
+        "horizon": (info.horizon, info.horizon is None or settings.horizon in (Training.horizon, info.horizon)),
+    }
+    for name, (value, agrees) in fixed.items():
+        if not agrees:
+            raise InputError(f"{start!r} has the {name} {value}, which fine-tuning cannot change")
 
 
 def _strides(trials: list[Trial], given: Stride | Sequence[Stride] | None, mass: float) -> Sequence[Stride | None]:
     if not all("grf_prosthesis" in trial for trial in trials):
+        if given is not None:
+            raise InputError("strides would not be used: following one takes grf_prosthesis in every trial")
         return [None] * len(trials)
     if given is None:
         if not any(len(heel_strikes(identify.load_of(trial, mass))) > 2 for trial in trials):

@@ -1,0 +1,190 @@
+"""Model and settings files: old ones open, inconsistent ones do not, and none can exhaust memory."""
+
+import io
+import json
+import struct
+import subprocess
+import sys
+import zipfile
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from dynamics_models import InputError, load_model, train
+from dynamics_models.models.storage import MODEL_NAMES
+from tests.conftest import QUICK
+from tests.helpers import history_at
+
+MIB = 2**20
+
+
+def members_of(model, folder, version=2):
+    """The members of a model's file, with the manifest parsed, as that version of the format has them."""
+    model.save(folder / "saved.model")
+    with zipfile.ZipFile(folder / "saved.model") as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    manifest = members["model.json"] = json.loads(members["model.json"])
+    assert manifest["format_version"] == 2
+    if version == 1:
+        manifest["format_version"] = 1
+        del manifest["digest"], manifest["info"]["report"]
+    return members
+
+
+def zipped(members, method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(content := io.BytesIO(), "w", method) as archive:
+        for name, member in members.items():
+            archive.writestr(name, json.dumps(member) if isinstance(member, dict) else member)
+    return content.getvalue()
+
+
+def loaded(members, folder):
+    (folder / "edited.model").write_bytes(zipped(members))
+    return load_model(folder / "edited.model")
+
+
+@pytest.mark.parametrize("name", MODEL_NAMES)
+def test_a_version_1_file_opens_unchanged(shipped, logs, reference, tmp_path, name):
+    model = shipped(name)
+    old = loaded(members_of(model, tmp_path, version=1), tmp_path)
+    assert old.info == replace(model.info, report=None) and old.physics == model.physics
+    history = history_at(model, logs[0], reference.stride, 450)
+    assert np.array_equal(old.forecast(history).linearize(np.ones(10)), model.forecast(history).linearize(np.ones(10)))
+
+
+def test_a_model_fine_tuned_on_other_ranges_opens(shipped, logs, tmp_path):
+    stooped = logs[0].with_signals(hip_angle=0.2 * logs[0]["hip_angle"] + 0.6)
+    model = train(stooped, shipped("gru"), settings=QUICK)
+    assert loaded(members_of(model, tmp_path, version=1), tmp_path).info.ranges == model.info.ranges
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_any_two_signals_swapped_are_refused(shipped, tmp_path, version):
+    members = members_of(shipped("gru"), tmp_path, version)
+    trained = shipped("gru").info.signals
+    for first, second in zip(*np.triu_indices(len(trained), 1)):
+        signals = members["model.json"]["info"]["signals"] = list(trained)
+        signals[first], signals[second] = signals[second], signals[first]
+        with pytest.raises(InputError, match="in their order"):
+            loaded(members, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("version", "order"), [(1, (0, 2, 1, 3, 4)), (1, (0, 1, 4, 3, 2)), (1, (1, 0, 2, 3, 4)), (2, (0, 1, 3, 2, 4))]
+)
+def test_signals_reordered_along_with_their_ranges_are_refused(shipped, tmp_path, version, order):
+    members = members_of(shipped("gru"), tmp_path, version)
+    info = members["model.json"]["info"]
+    info["signals"] = [info["signals"][index] for index in order]
+    info["ranges"] = {name: info["ranges"][name] for name in info["signals"]}
+    with pytest.raises(InputError, match="signals"):
+        loaded(members, tmp_path)
+
+
+def test_a_manifest_with_its_keys_sorted_opens(shipped, tmp_path):
+    members = members_of(shipped("gru"), tmp_path)
+    members["model.json"] = json.dumps(members["model.json"], sort_keys=True, indent=2)
+    assert loaded(members, tmp_path).info == shipped("gru").info
+
+
+@pytest.mark.parametrize("change", [{"window": 7}, {"horizon": 9}, {"name": "hybrid"}, {"memory": 20}], ids=str)
+def test_a_description_of_another_network_is_refused(shipped, tmp_path, change):
+    members = members_of(shipped("gru"), tmp_path, version=1)
+    members["model.json"]["info"] |= change
+    with pytest.raises(InputError, match="its graph does not have"):
+        loaded(members, tmp_path)
+
+
+def test_a_graph_from_another_file_or_none_is_refused(shipped, trainer, tmp_path):
+    members = members_of(shipped("ffn"), tmp_path, version=1)
+    with pytest.raises(InputError, match="different networks"):
+        loaded(members | {"graph.onnx": trainer.fit("ffn").graph}, tmp_path)
+    members["model.json"]["size"] = None
+    with pytest.raises(InputError, match="does not describe its network"):
+        loaded(members, tmp_path)
+
+
+def zeros_archive(name, size, header=b""):
+    with (
+        zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        archive.open(name, "w") as member,
+    ):
+        member.write(header)
+        for _ in range(size // MIB):
+            member.write(bytes(MIB))
+    return content.getvalue()
+
+
+def npy_header(count):
+    np.lib.format.write_array_header_1_0(
+        header := io.BytesIO(), {"descr": "<f4", "fortran_order": False, "shape": (count,)}
+    )
+    return header.getvalue()
+
+
+def understated(archive):
+    """A one-member archive whose directory claims that the member is small."""
+    content = bytearray(archive)
+    struct.pack_into("<I", content, content.rindex(b"PK\x01\x02") + 24, 1000)
+    return bytes(content)
+
+
+UNDER_A_CAP = """
+import json, resource, sys
+from pathlib import Path
+from ankle_mpc_cli.options import settings_of
+from dynamics_models import Device, InputError, load_model
+
+load_model("gru")
+in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (in_use + 100 * 2**20,) * 2)
+readers = {".model": load_model, ".json": settings_of, ".toml": Device.from_toml}
+messages = {}
+for path in Path(sys.argv[1]).iterdir():
+    try:
+        readers[path.suffix](path)
+    except InputError as error:
+        messages[path.name] = str(error)
+print(json.dumps(messages))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the memory cap is set as Linux takes it")
+def test_bombs_are_refused_under_a_memory_cap(shipped, tmp_path):
+    members = members_of(shipped("gru"), tmp_path)
+    nested = zeros_archive("big.npy", 200 * MIB, npy_header(50 * MIB))
+    texts = {
+        "null": ("null", "keys with values"),
+        "list": ("[1, 2]", "keys with values"),
+        "deep": ("[" * 200_000, "levels deep"),
+        "closed": ('{"size":' * 300 + "1" + "}" * 300, "levels deep"),
+        "digits": ('{"seed": ' + "9" * 100_000 + "}", "is not JSON"),
+        "long": ("[" + "[]," * MIB + "[]]", "limit of 1 MiB"),
+    }
+    bombs = {
+        "nested.model": (zipped(members | {"weights.npz": nested}), "more than the limit"),
+        "understated.model": (understated(nested), "damaged"),
+        "understated-inside.model": (zipped(members | {"weights.npz": understated(nested)}), "damaged"),
+        "shape.model": (
+            zipped(members | {"weights.npz": zipped({"big.npy": npy_header(2**40)})}),
+            "declares the shape",
+        ),
+        "bzip.model": (zipped(members, zipfile.ZIP_BZIP2), "another method"),
+        "crowd.model": (zipped({str(number): "" for number in range(2000)}), "members"),
+        "deep.toml": (b"name = " + b"[" * 200_000, "levels deep"),
+        "dotted.toml": (b"a." * 100_000 + b"a = 1", "levels deep"),
+        "quoted.toml": (b'"=".' * 100_000 + b"a = 1", "levels deep"),
+        "long.toml": (b"#" * 2 * MIB, "limit of 1 MiB"),
+    }
+    for name, (text, cause) in texts.items():
+        bombs[f"{name}.model"] = zipped(members | {"model.json": text}), cause
+        bombs[f"{name}.json"] = text.encode(), cause
+    (folder := tmp_path / "bombs").mkdir()
+    for name, (content, _) in bombs.items():
+        (folder / name).write_bytes(content)
+    child = subprocess.run([sys.executable, "-c", UNDER_A_CAP, folder], capture_output=True, text=True)
+    assert child.returncode == 0, child.stderr
+    messages = json.loads(child.stdout)
+    for name, (_, cause) in bombs.items():
+        assert name in messages[name] and cause in messages[name]
