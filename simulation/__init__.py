@@ -7,7 +7,17 @@ from simulation.comparing import compare, simulate
 from simulation.comparison import Comparison
 from simulation.gains import tune_gains
 from simulation.lineup import Lineup
-from simulation.plants import BenchPlant, MultibodyPlant, Plant, ReferencePlant, SensorModel
+from simulation.plants import (
+    EXTREME_LEGS,
+    BenchPlant,
+    Imperfections,
+    Labels,
+    MultibodyPlant,
+    Plant,
+    ReferencePlant,
+    SensorModel,
+    Socket,
+)
 from simulation.run import Run
 from simulation.scenarios import SCENARIOS, Scenario
 from simulation.scores import Scores
@@ -18,10 +28,13 @@ from simulation.tuning import Tuning, tune
 from simulation.walks import Walk, generate_walk, vary
 
 __all__ = [
+    "EXTREME_LEGS",
     "SCENARIOS",
     "BenchPlant",
     "Comparison",
     "FrequencyResponse",
+    "Imperfections",
+    "Labels",
     "Lineup",
     "MultibodyPlant",
     "Plant",
@@ -30,6 +43,7 @@ __all__ = [
     "Scenario",
     "Scores",
     "SensorModel",
+    "Socket",
     "Suite",
     "Timing",
     "Tuning",

@@ -128,6 +128,11 @@ class Friction(Strict):
         dry = self.coulomb + self.load_share * ca.fabs(geared_torque)
         return self.viscous * velocity + dry * ca.tanh(velocity / self.width)
 
+    def slope(self, velocity: Expression, geared_torque: Expression) -> Expression:
+        """The derivative of `torque` by the speed, Nm s/rad."""
+        dry = self.coulomb + self.load_share * ca.fabs(geared_torque)
+        return self.viscous + dry / self.width * (1 - ca.tanh(velocity / self.width) ** 2)
+
 
 @dataclass(frozen=True)
 class Stops(Strict):

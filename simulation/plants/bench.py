@@ -1,6 +1,7 @@
 """A test bench: the foot is held, or driven, through a stiff fixture."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike
 from dynamics_models import Device, Trial, Wearer
 from dynamics_models.errors import require_between
 from dynamics_models.signals import DEFAULT_MASS, DEFAULT_RATE, GRAVITY, Array
+from simulation.plants.imperfections import Imperfections
 from simulation.plants.plant import SensorModel
 from simulation.plants.reference import ReferencePlant
 from simulation.walks import Walk
@@ -23,6 +25,7 @@ class BenchPlant(ReferencePlant):
         duration: s.
         motion: The fixture's angle (rad) at an array of times (s); by default it is locked at 0.
         fixture: Its stiffness and damping; `FREE` leaves the foot in the air.
+        leg: Its drive's and sensors' departures apply, but not its wearer or socket.
     """
 
     def __init__(
@@ -32,6 +35,7 @@ class BenchPlant(ReferencePlant):
         *,
         motion: Callable[[Array], ArrayLike] = np.zeros_like,
         fixture: Wearer = FIXTURE,
+        leg: Imperfections | None = None,
         sensors: SensorModel | None = None,
         rate: float = DEFAULT_RATE,
         seed: int = 0,
@@ -44,8 +48,9 @@ class BenchPlant(ReferencePlant):
             "ankle_torque": np.zeros_like(time),
             "grf_prosthesis": np.full_like(time, DEFAULT_MASS * GRAVITY),
         }
+        leg = replace(leg or Imperfections(), wearer=fixture, socket=None)
         super().__init__(
-            Walk(Trial(held, DEFAULT_RATE, "bench")), device, wearer=fixture, sensors=sensors, rate=rate, seed=seed
+            Walk(Trial(held, DEFAULT_RATE, "bench")), device, leg=leg, sensors=sensors, rate=rate, seed=seed
         )
         self.mass = None
 

@@ -11,6 +11,7 @@ from dynamics_models import Device
 from dynamics_models.errors import require_count, require_non_negative
 from dynamics_models.signals import require_rate
 from mpc import Observation
+from simulation.plants.imperfections import Imperfections
 
 
 @dataclass(frozen=True)
@@ -40,12 +41,14 @@ class Plant(ABC):
     """A prosthesis and what it is attached to, stepped at a fixed rate.
 
     Attributes:
+        device: As its datasheet describes it.
+        imperfections: How the real leg departs from that.
         ticks: How many ticks it can run.
         mass: The wearer's, kg; None on a bench.
         angle: The true ankle angle, rad.
         velocity: The true ankle speed, rad/s.
         torque: The true ankle torque, Nm.
-        motor_velocity: The rotor's true speed, rad/s.
+        motor_velocity: The rotor's speed as its drive reports it, before noise, rad/s.
         force: Vertical force under the prosthesis, N, by which scores tell stance from swing.
     """
 
@@ -57,10 +60,18 @@ class Plant(ABC):
     motor_velocity: float
     force: float
 
-    def __init__(self, device: Device | None, sensors: SensorModel | None, rate: float, seed: int) -> None:
+    def __init__(
+        self,
+        device: Device | None,
+        sensors: SensorModel | None,
+        rate: float,
+        seed: int,
+        leg: Imperfections | None = None,
+    ) -> None:
         require_rate(rate)
         require_count(0, 2**32 - 1, seed=seed)
         self.device, self.sensors, self.rate, self.tick = device or Device(), sensors or SensorModel(), rate, 0
+        self.imperfections = leg or Imperfections()
         self._noise = self._noises(np.random.default_rng(seed))
 
     @abstractmethod
@@ -75,7 +86,10 @@ class Plant(ABC):
         """Read the sensors. Call it once a tick."""
         step = math.tau / self.sensors.encoder_steps
         torque = None if self.sensors.torque_noise is None else self.torque
-        truths = (*self.wearer_signals(), self.motor_velocity, torque)
+        hip, force, intact = self.wearer_signals()
+        if force is not None:
+            force += self.imperfections.force_offset
+        truths = hip, force, intact, self.motor_velocity, torque
         noisy = [None if truth is None else truth + noise for truth, noise in zip(truths, next(self._noise))]
         return Observation(self.tick / self.rate, round(self.angle / step) * step, *noisy)
 

@@ -2,20 +2,22 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
 
-import casadi as ca
 import numpy as np
 from scipy.interpolate import CubicSpline
 
 from dynamics_models import Device, Wearer
-from dynamics_models.compiled import Expression, function, in_place
-from dynamics_models.device.motion import accelerations, coordinates
+from dynamics_models.compiled import in_place
+from dynamics_models.device.motion import coordinates
 from dynamics_models.signals import DEFAULT_RATE, GRAVITY, Array
+from simulation.plants.equations import KNOT, STATE, Body, tick_function
+from simulation.plants.imperfections import Imperfections
+from simulation.plants.lags import LateCommands, LateVelocity
 from simulation.plants.plant import Plant, SensorModel
 from simulation.walks import Walk
 
 _SEGMENT = 0.01  # s at most between the knots through which the record is interpolated
+_STEP = 0.0005  # s at most
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,10 @@ class ReferencePlant(Plant):
     """A prosthesis on a wearer who follows a walk. docs/simulation.md gives the equations.
 
     Args:
-        rate: Ticks per second, Hz. Whatever it is, the equations are integrated at 1 kHz or more.
+        device: As its datasheet describes it.
+        leg: How the real one departs from that; by default not at all.
+        wearer: In place of the leg's.
+        rate: Ticks per second, Hz. Whatever it is, the equations are integrated at 2 kHz or more.
         seed: Of the sensor noise.
     """
 
@@ -44,13 +49,14 @@ class ReferencePlant(Plant):
         walk: Walk,
         device: Device | None = None,
         *,
+        leg: Imperfections | None = None,
         wearer: Wearer | None = None,
         sensors: SensorModel | None = None,
         coupling: Coupling | None = None,
         rate: float = DEFAULT_RATE,
         seed: int = 0,
     ) -> None:
-        super().__init__(device, sensors, rate, seed)
+        super().__init__(device, sensors, rate, seed, leg)
         record, self._coupling, self.mass = walk.record, coupling or Coupling(), walk.mass
         self._weight = walk.mass * GRAVITY
         self.ticks = int((len(record) - 1) / record.rate * rate + 1e-6)
@@ -64,27 +70,45 @@ class ReferencePlant(Plant):
             for name in ("hip_angle", "grf_intact")
         )
 
-        count = coordinates(self.device)
-        torque, angle, _, _, velocity, _ = self._knots[0]
-        self._state = np.array([angle] * count + [velocity] * count + [0.0])
-        self._inputs, self._next = np.zeros(1 + 6 * (self._segments + 1)), np.zeros(len(self._state) + 6)
-        step = _tick_function(self.device, wearer or Wearer(), 1 / rate, self._segments)
-        self._step = in_place(step, [self._state, self._inputs], [self._next])
-        self.angle, self.velocity, self.torque, self._departure = float(angle), float(velocity), float(torque), 0.0
-        self.motor_velocity = float(self.device.ratio(self.angle) * velocity)
-        self.force = max(float(self._knots[0, 2]), 0.0) * self._weight
+        leg = self.imperfections
+        self.torque, self.angle, load, _, self.velocity, _ = self._knots[0].tolist()
+        self.force = max(load, 0.0) * self._weight
+        self.motor_velocity = float(self.device.ratio(self.angle)) * self.velocity
+        self._departure = 0.0
+        first = {"foot": self.angle, "rotor": self.angle, "foot_speed": self.velocity, "rotor_speed": self.velocity}
+        self._state = np.array([first.get(name, 0.0) for name in STATE])
+
+        steps = self._segments * math.ceil(1 / rate / self._segments / _STEP - 1e-9)
+        self._commands = LateCommands(leg.delay, 1 / rate, steps)
+        self._tachometer = LateVelocity(leg.velocity_cutoff, leg.velocity_delay, 1 / rate / steps, self.motor_velocity)
+        self._currents, self._speeds = np.zeros((2, steps))
+        self._record = np.zeros((self._segments + 1, KNOT))
+        self._next = np.zeros_like(self._state)
+        self._truth = np.zeros(5)
+        body = np.array(Body.of(wearer or leg.wearer or Wearer(), leg))
+        self._step = in_place(
+            tick_function(self.device, 1 / rate, self._segments, steps),
+            [body, self._state, self._currents, self._record],
+            [self._next, self._truth, self._speeds],
+        )
 
     @property
     def state(self) -> Array:
-        """The device's angles (rad), their speeds (rad/s), and the winding's current (A)."""
-        return self._state.copy()
+        """The device's angles (rad), their speeds (rad/s), and the winding's current (A).
+
+        Behind a series spring the foot comes before the drivetrain; a rigid drive has only the drivetrain.
+        """
+        parts = ("foot", "rotor")[-coordinates(self.device) :]
+        return self._state[[STATE.index(name) for name in (*parts, *(f"{part}_speed" for part in parts), "current")]]
 
     def advance(self, current: float) -> None:
         first = self.tick * self._segments
-        self._inputs[0], self._inputs[1:] = current, self._knots[first : first + self._segments + 1].ravel()
+        self._currents[:] = self._commands.arriving(current)
+        self._record[:] = self._knots[first : first + self._segments + 1]
         self._step()
-        self._state[:] = self._next[:-6]
-        self.angle, self.velocity, self.torque, self.motor_velocity, load, self._departure = self._next[-6:].tolist()
+        self._state[:] = self._next
+        self.angle, self.velocity, self.torque, load, self._departure = self._truth.tolist()
+        self.motor_velocity = self._tachometer.sensed(self._speeds)
         self.force = load * self._weight
         self.tick += 1
 
@@ -97,46 +121,3 @@ class ReferencePlant(Plant):
         )
         intact = None if self._intact is None else self._intact.item(self.tick)
         return hip, self.force * (1 - coupling.force * departure), intact
-
-
-@lru_cache(maxsize=16)
-def _tick_function(device: Device, wearer: Wearer, period: float, segments: int) -> ca.Function:
-    """One tick by fourth-order Runge-Kutta, with the current loop solved exactly over each step."""
-    count, span = coordinates(device), period / segments
-    state, inputs = ca.SX.sym("state", 2 * count + 1), ca.SX.sym("inputs", 1 + 6 * (segments + 1))
-    knots = ca.reshape(inputs[1:], 6, segments + 1)
-    lightest = device.foot_inertia + (float(device.rotor_inertia(0.0)) if count == 1 else 0.0)
-    fastest = max(
-        1000.0, wearer.damping / lightest, 2 * math.sqrt((wearer.stiffness + device.stops.stiffness) / lightest)
-    )
-    steps = math.ceil(span * fastest - 1e-9)
-    step = span / steps
-
-    def wearer_at(segment: int, share: float, motion: Expression) -> tuple[Expression, Expression, Expression]:
-        """Ankle torque, load and the departure from the recorded angle, by cubic Hermite interpolation."""
-        a, b = knots[:, segment], knots[:, segment + 1]
-        rise = b[:3] - a[:3]
-        second, third = 3 * rise - span * (2 * a[3:] + b[3:]), span * (a[3:] + b[3:]) - 2 * rise
-        torque, angle, load = ca.vertsplit(a[:3] + share * span * a[3:] + share**2 * second + share**3 * third)
-        velocity = a[4] + (2 * share * second[1] + 3 * share**2 * third[1]) / span
-        load = ca.fmax(load, 0)
-        return torque + wearer.reaction(load, motion[0] - angle, motion[count] - velocity), load, motion[0] - angle
-
-    def rotor_speed(motion: Expression) -> Expression:
-        return device.ratio(motion[count - 1]) * motion[-1]
-
-    motion, current = state[:-1], state[-1]
-    for segment in range(segments):
-        for index in range(steps):
-            goal = device.motor.reachable(inputs[0], rotor_speed(motion))
-            slope, total = ca.SX.zeros(2 * count), 0
-            for share, weight in (0.0, 1), (0.5, 2), (0.5, 2), (1.0, 1):
-                at = motion + share * step * slope
-                flowing = goal + (current - goal) * math.exp(-share * step / device.motor.current_lag)
-                torque = wearer_at(segment, (index + share) / steps, at)[0]
-                slope = ca.vertcat(at[count:], accelerations(device, at[:count], at[count:], flowing, torque))
-                total += weight * slope
-            motion, current = motion + step / 6 * total, flowing
-    torque, load, departure = wearer_at(segments - 1, 1.0, motion)
-    result = ca.vertcat(motion, current, motion[0], motion[count], torque, rotor_speed(motion), load, departure)
-    return function([state, inputs], [result])

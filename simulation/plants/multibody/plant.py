@@ -12,6 +12,8 @@ from dynamics_models import Device, InputError, Wearer
 from dynamics_models.compiled import function, in_place
 from dynamics_models.files import PathLike, atomic
 from dynamics_models.signals import DEFAULT_RATE
+from simulation.plants.imperfections import Imperfections
+from simulation.plants.lags import LateCommands, LateVelocity
 from simulation.plants.multibody.intent import SOCKET_STIFFNESS, intent_of
 from simulation.plants.multibody.leg import ANKLE, HIP, MOVING, Leg
 from simulation.plants.plant import Plant, SensorModel
@@ -33,7 +35,8 @@ class MultibodyPlant(Plant):
     the joint's motor constraint, and feels the torque that this took. Behind a series spring the joint is free.
 
     Args:
-        wearer: Scales those springs by its stiffness over the default wearer's.
+        leg: Its departures apply, apart from backlash, the wearer's damping and the socket: this plant has its own.
+        wearer: In place of the leg's. It scales those springs by its stiffness over the default wearer's.
         gui: Show PyBullet's window, and run no faster than real time.
         film: The span of the walk, in s, to keep pictures of for `save_gif`.
     """
@@ -43,6 +46,7 @@ class MultibodyPlant(Plant):
         walk: Walk,
         device: Device | None = None,
         *,
+        leg: Imperfections | None = None,
         wearer: Wearer | None = None,
         sensors: SensorModel | None = None,
         rate: float = DEFAULT_RATE,
@@ -50,10 +54,11 @@ class MultibodyPlant(Plant):
         gui: bool = False,
         film: tuple[float, float] = (0.0, 0.0),
     ) -> None:
-        super().__init__(device, sensors, rate, seed)
+        super().__init__(device, sensors, rate, seed, leg)
+        leg, step = self.imperfections, 1 / rate / math.ceil(1000 / rate - 1e-9)
         record, self.mass, self._gui, self._film = walk.record, walk.mass, gui, film
-        self.ticks, self._steps = int((len(record) - 1) / record.rate * rate + 1e-6), math.ceil(1000 / rate - 1e-9)
-        self.leg = Leg(self.device, walk.mass, 1 / rate / self._steps, gui)
+        self.ticks, self._steps = int((len(record) - 1) / record.rate * rate + 1e-6), round(1 / rate / step)
+        self.leg = Leg(self.device, walk.mass, step, gui)
         intent, stamps = intent_of(walk, self.leg), record["time"] - record.start
         wishes = np.hstack([intent.positions[:, :4], intent.velocities[:, :4], intent.efforts[:, :4]])
         self._wishes = make_interp_spline(stamps, wishes, k=1)
@@ -65,30 +70,36 @@ class MultibodyPlant(Plant):
         self._state, self._wish = np.zeros((len(MOVING), 3)), np.zeros(wishes.shape[1])
         self._drive = np.array([intent.positions[0, ANKLE], intent.velocities[0, ANKLE], 0.0, 0.0, 0.0])
         self._efforts = np.zeros(len(MOVING) + 4)
-        firmness = (wearer or Wearer()).stiffness / Wearer().stiffness
-        law = _efforts_function(self.device, firmness, 1 / rate / self._steps)
+        firmness = (wearer or leg.wearer or Wearer()).stiffness / Wearer().stiffness
+        law = _efforts_function(leg.actual(self.device), firmness, step)
         self._law = in_place(law, [self._state, self._wish, self._drive], [self._efforts])
         self.frames: list[np.ndarray] = []
         self.leg.place(intent.positions[0], intent.velocities[0])
         self.leg.run_belt(self._belt[0])
         self._read()
+        self.motor_velocity = float(self.device.ratio(self.angle)) * self.velocity
+        self._commands = LateCommands(leg.delay, 1 / rate, self._steps)
+        self._tachometer = LateVelocity(leg.velocity_cutoff, leg.velocity_delay, step, self.motor_velocity)
         self.force, self.torque = record["grf_prosthesis"].item(0), record["ankle_torque"].item(0)
 
     def advance(self, current: float) -> None:
         leg, now, started = self.leg, self.tick / self.rate, time.perf_counter()
         leg.run_belt(self._belt.item(self.tick))
-        self._drive[4] = current
-        for wish in self._wishes(now + self._substeps):
+        speeds = []
+        for wish, command in zip(self._wishes(now + self._substeps), self._commands.arriving(current)):
+            self._drive[4] = command
             self._wish[:] = wish
             self._law()
             *efforts, _, speed, _, _ = values = self._efforts.tolist()
             self._drive[:4] = values[-4:]
+            speeds.append(speed)
             leg.push(efforts)
             if self.device.series_stiffness is None:
                 leg.turn_ankle(speed)
             leg.step()
             self._state[:] = leg.state()
         self._read()
+        self.motor_velocity = self._tachometer.sensed(np.multiply(speeds, self.device.ratio(self._drive.item(0))))
         self.tick += 1
         if self._film[0] + len(self.frames) / _FRAME_RATE <= now < self._film[1]:
             self.frames.append(leg.picture())
@@ -97,8 +108,7 @@ class MultibodyPlant(Plant):
 
     def _read(self) -> None:
         self._state[:] = self.leg.state()
-        (self.angle, self.velocity, _), (rotor, speed, *_) = self._state[ANKLE].tolist(), self._drive.tolist()
-        self.motor_velocity = float(self.device.ratio(rotor)) * speed
+        self.angle, self.velocity, _ = self._state[ANKLE].tolist()
         self.force, self.torque = self.leg.ground_reaction()
 
     def wearer_signals(self) -> tuple[float | None, float | None, float | None]:
