@@ -28,6 +28,7 @@ def compare(
     plant: Annotated[
         str | None, Option(help="reference or pybullet; by default the first, and both for --suite.")
     ] = None,
+    leg: o.LegName = "typical",
     suite: Annotated[
         bool, Option("--suite", help="Run every scenario on generated people instead of one walk.")
     ] = False,
@@ -60,7 +61,7 @@ def compare(
         raise InputError("--suite generates its own walks and references; give trained models with --models")
     names = o.split([*(models or []), *context.args])
     if suite:
-        o.refuse_unused(context, "--suite sets the speed in each scenario", "speed")
+        o.refuse_unused(context, "--suite sets the speed and the leg in each scenario", "speed", "leg")
     else:
         o.refuse_unused(context, "it is for --suite", "seeds")
     if train_gait in (None, o.BUILT_IN):
@@ -83,13 +84,14 @@ def compare(
             )
         else:
             walk = o.walk_of(gait, mass, speed, 30.0 if duration is None else duration, seed)
-            title = f"Simulated closed loop on {walk.record.name}; energy and work are per stride"
+            title = f"Simulated closed loop on {walk.record.name}, {leg} leg; energy and work are per stride"
             result = simulation.compare(
                 walk,
                 train_walk=o.walk_of(train_gait, train_mass or mass, speed, 60.0, seed + 1) if train_gait else None,
                 models=names or MODEL_NAMES,
                 reference=o.reference_of(reference, mass, speed),
                 plant=o.plant_of(plant or "reference"),
+                leg=leg,
                 progress=progress,
                 **shared,
             )
@@ -97,6 +99,8 @@ def compare(
         print_json(result.to_dict())
     else:
         print_table(result.to_dataframe(), title)
+        if isinstance(result, simulation.Suite):
+            print_table(result.overall().round(3), "Its geometric mean across the scenarios, with its 95% interval")
     result.save_figure(figure)
     if report:
         result.save_report(report)

@@ -42,6 +42,7 @@ SettingsFile = Annotated[
 ]
 Accelerator = Annotated[str, Option(help="cpu or cuda.")]
 PlantName = Annotated[str, Option("--plant", help="reference or pybullet.")]
+LegName = Annotated[str, Option("--leg", help="typical (drawn from the seed), ideal, or an extreme one by name.")]
 Seed = Annotated[int, Option(help="Of everything random.")]
 Json = Annotated[bool, Option("--json", help="Print only JSON on standard output.")]
 

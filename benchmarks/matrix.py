@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from dynamics_models import Protocol, Schedule, Trainer, Training, evaluate, load_model, read_trials, train
+from dynamics_models.models.forecast import MappedForecast
 from dynamics_models.models.storage import MODEL_NAMES
 from dynamics_models.study.protocol import TABLE_1
 from mpc import IPOPT, MPPI, OPTIMIZERS, Controller, MotorOff
@@ -20,6 +21,7 @@ from simulation.timing import NO_DEADLINE, recorded_ticks, time_steps
 
 FIRST_COMMAND = """
 from dynamics_models import load_model
+from dynamics_models.models.forecast import MappedForecast
 from mpc import Controller, GaitReference, Observation
 Controller(load_model("gru"), GaitReference.level_walking(mass=85.0)).step(Observation(0, 0, 0, 400, 400, 0))
 """
@@ -66,7 +68,7 @@ def optimality():
         forecast, yardstick = model.bind(controller.history), IPOPT().start(controller.problem)
         for observation, applied in recorded_ticks(model, walk):
             if (command := controller.step(observation, applied_current=applied)).status == "ok":
-                now = controller.path.before(forecast())
+                now = MappedForecast(forecast(), controller.history.commands)
                 plans = np.array([command.plan, yardstick(now, lambda: False)[0]])
                 ratios.append(np.divide(*controller.problem.cost(plans, now.rollout(plans))))
         rows[name] = {

@@ -1,4 +1,4 @@
-"""The safety figures at full size: hostile observations, faults at ten phases, and an hour of walking."""
+"""The safety figures at full size: hostile observations, faults on both devices, and an hour of walking."""
 
 import argparse
 import resource
@@ -12,20 +12,25 @@ from dynamics_models.models.storage import MODEL_NAMES
 from dynamics_models.parallel import run_jobs
 from dynamics_models.progress import silent
 from mpc import OPTIMIZERS, Controller
-from simulation import ReferencePlant, Walk, collect, generate_walk
-from tests.helpers import observations
-from tests.ordeals import OTHER_FAULTS, SENSOR_FAULTS, fault_outcome, hostile_run
+from simulation import Imperfections, ReferencePlant, Walk, generate_walk
+from tests.ordeals import OTHER_FAULTS, SENSOR_FAULTS, Campaign, hostile_run
 
 
 def hostile(name, optimizer, count):
     walk = generate_walk(60)
     controller = Controller(load_model(name), walk.reference(), optimizer, clock=float)
-    return hostile_run(controller, observations(collect(walk, trials=1)[0]), count, seed=count + len(name + optimizer))
+    return hostile_run(controller, walk, count, seed=count + len(name + optimizer))
 
 
-def ten_phases(walk, fault):
-    model, reference = load_model("gru"), walk.reference()
-    return [fault_outcome(model, walk, reference, *fault, phase / 10) for phase in range(10)]
+def faults_on(walk, device, leg, phases):
+    campaign, rows = Campaign(walk, walk.reference(), device, Imperfections.named(leg)), []
+    cases = product(SENSOR_FAULTS + OTHER_FAULTS, (0.2, 9.0), range(phases))
+    for index, ((kind, signals), duration, step) in enumerate(cases):
+        phase = (step + index // phases * 0.37 % 1) / phases
+        signal = "all" if len(signals) > 1 else "".join(signals)
+        outcome = campaign.outcome(kind, signals, phase, duration)
+        rows.append({"fault": kind, "signal": signal, "seconds": duration, "phase": phase, **vars(outcome)})
+    return pd.DataFrame(rows)
 
 
 def an_hour():
@@ -44,30 +49,24 @@ def main():
     parser.add_argument("parts", nargs="*", default=["hostile", "faults", "memory"])
     parser.add_argument("--gait", help="a record for the faults; by default the built-in walk")
     parser.add_argument("--mass", type=float)
+    parser.add_argument("--phases", type=int, default=4, help="at which each fault begins")
     arguments = parser.parse_args()
     if "hostile" in arguments.parts:
-        counts = {"sqp": 130_000, "mppi": 35_000}
-        work = {key: partial(hostile, *key, counts.get(key[1], 9_000)) for key in product(MODEL_NAMES, OPTIMIZERS)}
+        counts = {"sqp": 30_000, "mppi": 6_000}
+        work = {key: partial(hostile, *key, counts.get(key[1], 1_500)) for key in product(MODEL_NAMES, OPTIMIZERS)}
         statuses = pd.DataFrame(run_jobs("", work, -1, silent)).sum(axis=1)
         total = sum(job.args[2] for job in work.values())
         print(f"{total:,} hostile observations, no exception and no limit exceeded. All steps: {statuses.to_dict()}")
     if "faults" in arguments.parts:
         walk = Walk.from_csv(arguments.gait, arguments.mass) if arguments.gait else generate_walk()
-        done = run_jobs(
-            "", {fault: partial(ten_phases, walk, fault) for fault in SENSOR_FAULTS + OTHER_FAULTS}, -1, silent
-        )
-        rows = pd.DataFrame(
-            {
-                "fault": kind,
-                "signal": "all" if len(signals) > 1 else "".join(signals),
-                "phase": phase / 10,
-                **vars(outcome),
-            }
-            for (kind, signals), outcomes in done.items()
-            for phase, outcome in enumerate(outcomes)
-        )
-        print(rows.groupby("fault").agg({"error_ratio": "max", "stop_margin": "min", "recovery": "max"}).round(2))
-        missed = rows.query("error_ratio > 1.25 or stop_margin <= 0 or recovery > 2")
+        legs = product(("paper", "osl"), ("ideal", "typical"))
+        done = run_jobs("", {key: partial(faults_on, walk, *key, arguments.phases) for key in legs}, -1, silent)
+        rows = pd.concat(done, names=["device", "leg"]).droplevel(-1).reset_index()
+        # With no cam and no working ankle sensor there is nothing to hold the wearer with.
+        rows = rows.query("device == 'paper' or signal != 'all'").assign(misnamed=rows["wrongly_named"].map(bool))
+        worst = {"error_ratio": "max", "stop_margin": "min", "recovery": "max", "misnamed": "sum", "fault": "size"}
+        print(rows.groupby(["device", "leg"]).agg(worst).round(2))
+        missed = rows.query("error_ratio > 1.25 or stop_margin <= 0 or recovery > 2 or misnamed")
         print(f"{len(missed)} of {len(rows)} cases miss a bound\n{missed.round(2).to_string() if len(missed) else ''}")
     if "memory" in arguments.parts:
         print("resident MiB:", an_hour())

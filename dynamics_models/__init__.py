@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING
 from dynamics_models.device import Device
 from dynamics_models.device.motion import Wearer
 from dynamics_models.errors import AnkleMpcError, AuthorityError, InputError, MissingExtraError
+from dynamics_models.estimation.estimates import Estimates
+from dynamics_models.estimation.outlook import Adaptation
 from dynamics_models.gait import Preview, Stride
 from dynamics_models.lazy import on_first_use
 from dynamics_models.models.analytical import AnalyticalModel
 from dynamics_models.models.contract import check_model
 from dynamics_models.models.forecast import AffineForecast, Forecast
-from dynamics_models.models.history import Adaptation, History
+from dynamics_models.models.history import History
 from dynamics_models.models.learned import LearnedModel, NetworkSize
 from dynamics_models.models.model import Authority, Model, ModelInfo
 from dynamics_models.models.physics import Physics
@@ -52,6 +54,7 @@ __all__ = [
     "AuthorityError",
     "ColumnMap",
     "Device",
+    "Estimates",
     "Evaluation",
     "Forecast",
     "History",

@@ -1,5 +1,6 @@
 """CasADi expressions evaluated in place, which takes about a microsecond where a normal call takes forty."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -19,6 +20,11 @@ def function(inputs: Sequence[Expression], outputs: Sequence[Expression]) -> ca.
 def clip(value: Expression, low: Expression, high: Expression) -> Expression:
     """Bound an expression on both sides."""
     return ca.fmin(ca.fmax(value, low), high)
+
+
+def is_finite(value: Expression) -> Expression:
+    """1 for a number, and 0 for NaN or an infinity. `fmin` and `fmax` hide NaN, so ask this first."""
+    return ca.fabs(value) < math.inf
 
 
 def in_place(compiled: ca.Function, inputs: Sequence[Array], outputs: Sequence[Array]) -> Callable[[], None]:

@@ -9,12 +9,13 @@ from matplotlib.figure import Figure
 
 from dynamics_models.files import PathLike, atomic, figure_file
 
-# Okabe and Ito's colour-blind safe palette, with two of Paul Tol's. Baselines are dashed as well.
+# Okabe and Ito's colour-blind safe palette, with three of Paul Tol's. Baselines are dashed as well.
 _COLOURS = {
     "motor-off": "#999999",
     "static-inverse": "#CC79A7",
     "feedforward-pd": "#E69F00",
     "pd-observer": "#D55E00",
+    "iterative-learning": "#999933",
     "analytical": "#009E73",
     "ffn": "#56B4E9",
     "gru": "#0072B2",
@@ -24,8 +25,8 @@ _COLOURS = {
     "persistence": "#999999",
     "ridge": "#E69F00",
 }
-_SPARE = cycle(("#44AA99", "#AA4499", "#999933", "#6699CC", "#661100", "#117733"))  # for other names, as they appear
-_DASHED = ("motor-off", "static-inverse", "feedforward-pd", "pd-observer")
+_SPARE = cycle(("#44AA99", "#AA4499", "#6699CC", "#661100", "#117733"))  # for other names, as they appear
+_DASHED = ("motor-off", "static-inverse", "feedforward-pd", "pd-observer", "iterative-learning")
 
 
 def colour_of(name: str) -> str:

@@ -22,6 +22,7 @@ UNITS = {
     "motor_current": "A",
     "ankle_torque": "Nm",
 }
+FEET = ("grf_prosthesis", "grf_intact")
 SENSORS = ("ankle_angle", "hip_angle", "grf_prosthesis", "grf_intact", "motor_velocity")
 
 

@@ -1,24 +1,26 @@
 """Model predictive and conventional control of a powered ankle's torque."""
 
-from dynamics_models import Adaptation, Preview
-from mpc.assistance import Assisted
-from mpc.command import Command, Status, Steppable
+from dynamics_models import Adaptation, Estimates, Preview
+from mpc.command import Command, Fault, Status, Steppable
 from mpc.controller import Controller
 from mpc.conventional import (
     FeedforwardPD,
     Gains,
     ImpedanceController,
+    IterativeLearning,
+    LearningGains,
     MotorOff,
     ObserverGains,
     PDObserver,
     StaticInverse,
 )
-from mpc.excitation import Excited
 from mpc.limits import Limits
 from mpc.observation import Observation
 from mpc.optimizers import CEM, CVXPY, IPOPT, MPPI, OPTIMIZERS, SQP, Optimizer, Refined
 from mpc.problem import TrackingProblem, Weights
 from mpc.references import GaitReference, ImpedanceReference, Reference, TrajectoryReference
+from mpc.wrappers.assistance import Assisted
+from mpc.wrappers.excitation import Excited
 
 __all__ = [
     "CEM",
@@ -31,12 +33,16 @@ __all__ = [
     "Assisted",
     "Command",
     "Controller",
+    "Estimates",
     "Excited",
+    "Fault",
     "FeedforwardPD",
     "Gains",
     "GaitReference",
     "ImpedanceController",
     "ImpedanceReference",
+    "IterativeLearning",
+    "LearningGains",
     "Limits",
     "MotorOff",
     "Observation",

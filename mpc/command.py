@@ -12,9 +12,32 @@ class Status(StrEnum):
     """Which rung of the ladder made a command."""
 
     OK = "ok"  # the chosen model and optimizer, or the chosen conventional law
-    FALLBACK = "fallback"  # the analytical model with `sqp`
-    DAMPING = "damping"  # a current that only resists the ankle's motion
+    FALLBACK = "fallback"  # the analytical model with `sqp`, or the last plan
+    DAMPING = "damping"  # a passive foot: damping, and the spring that the device lacks
     OFF = "off"  # a ramp to zero
+
+
+class Fault(StrEnum):
+    """Why a command did not come from the top rung. A sensor's fault bears the sensor's name."""
+
+    ANKLE_ANGLE = "ankle_angle"
+    MOTOR_VELOCITY = "motor_velocity"
+    GRF_PROSTHESIS = "grf_prosthesis"
+    GRF_INTACT = "grf_intact"
+    HIP_ANGLE = "hip_angle"
+    ANKLE_TORQUE = "ankle_torque"
+    OTHER_SENSOR = "other-sensor"  # a further signal that the model or the reference reads
+    UNFAMILIAR = "unfamiliar"  # a sound signal is far outside the model's training data
+    CURRENT = "current"  # `applied_current` or `sent_current` is implausible
+    REVERSED = "reversed"  # the motor answers backward
+    CLOCK = "clock"  # the host stalled, is too slow, or its time stamps stand still
+    DEADLINE = "deadline"
+    SOLVE = "solve"  # the model, the optimizer or the law raised, failed or gave no number
+    FORECAST = "forecast"  # the model's forecasts do not come true
+    REFERENCE = "reference"
+    STARTING = "starting"
+    HELD = "held"
+    STOPPED = "stopped"
 
 
 STATUS_CODES = {status: code for code, status in enumerate(Status)}  # as logs hold them
@@ -28,11 +51,12 @@ class Command:
         current: A, to hold until the next call.
         target_torque: Nm, what the reference asks for at the next tick.
         status: Which rung made this command.
-        reason: Why it was not the top one; empty if it was.
+        reason: The wording of `faults`.
         plan: The currents planned over the horizon, A; None without MPC.
         forecast: The torques (Nm) expected under that plan, followed by the angles (rad); None without MPC.
         solve_time: How long this call took on the controller's clock, s.
         target_angle: rad, what the reference asks for at the next tick if the foot is unloaded.
+        faults: Why it was not the top rung; empty if it was.
     """
 
     current: float
@@ -43,6 +67,7 @@ class Command:
     forecast: Array | None = None
     solve_time: float = 0.0
     target_angle: float = 0.0
+    faults: frozenset[Fault] = frozenset()
 
     @property
     def forecast_torque(self) -> Array | None:

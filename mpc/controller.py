@@ -9,9 +9,13 @@ from mpc.guarded import GuardedController
 from mpc.limits import Limits
 from mpc.optimizers import OPTIMIZERS, SQP, Optimizer
 from mpc.planner import Planner
+from mpc.posing import Posed, posed
 from mpc.problem import TrackingProblem, Weights
 from mpc.references.reference import Reference
-from mpc.safety.ladder import Rung
+from mpc.rung import Rung
+from mpc.supervision.supervisor import Needs
+
+_SETTLE = 0.05, 0.15  # s beyond its window that the analytical model, and any other, waits after a fault
 
 
 class Controller(GuardedController):
@@ -26,7 +30,7 @@ class Controller(GuardedController):
         weights: The cost's.
         adaptation: Stride-to-stride learning.
         actuation_delay: Seconds from a command to the motor, at most half the horizon; by default as
-            the model's logs showed. Up to 40 ms more is detected while running.
+            the model's logs showed. The estimator starts from it, and finds up to 45 ms more.
         deadline: Seconds that the model and optimizer may take; by default 80% of a tick.
         clock: Returns seconds; deadlines are measured on it.
 
@@ -67,11 +71,30 @@ class Controller(GuardedController):
             clock=clock,
         )
 
-    def _rungs(self) -> Sequence[Rung]:
-        self.problem = TrackingProblem(self.history, self.device, self.period, self.weights, self.limits)
-        rungs = [Planner(self, self.problem, self.model, self.optimizer, self._deadline, first=True)]
-        if type(self.model) is not AnalyticalModel or type(self.optimizer) is not SQP:
-            rungs.append(
-                Planner(self, self.problem, AnalyticalModel(self.model.physics), SQP(), self._deadline, first=False)
+    _law = staticmethod(posed)
+
+    def _first_law(self) -> Posed:
+        weights = self.weights
+        return Posed.first(
+            weights.fading(self.horizon, self.period), weights.torque, weights.swing_angle, weights.swing_load
+        )
+
+    def _planners(self) -> list[tuple[Model, Optimizer]]:
+        chosen = self.model, self.optimizer
+        if type(self.model) is AnalyticalModel and type(self.optimizer) is SQP:
+            return [chosen]
+        return [chosen, (AnalyticalModel(self.model.physics), SQP())]
+
+    def _needs(self) -> tuple[Needs, ...]:
+        return tuple(
+            Needs(
+                (*model.info.signals, *self.reference.signals),
+                model.info.window * self.period + _SETTLE[not isinstance(model, AnalyticalModel)],
             )
-        return rungs
+            for model, _ in self._planners()
+        )
+
+    def _new_rungs(self) -> Sequence[Rung]:
+        self.problem = TrackingProblem(self._state, self.device, self.period, self.weights)
+        shared = self.history, self.problem, self._state.answers, self._deadline, lambda: self.clock()
+        return [Planner(model, optimizer, *shared) for model, optimizer in self._planners()]

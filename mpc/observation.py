@@ -1,5 +1,17 @@
 """What the sensors read at one moment."""
 
+import math
+
+
+def as_number(value: object) -> float:
+    """`value` as a float, or NaN if it is not a number."""
+    if value is None:
+        return math.nan
+    try:
+        return float(value)  # type: ignore[arg-type]
+    except Exception:  # whatever a driver hands over, the loop must go on
+        return math.nan
+
 
 class Observation:
     """One reading of the sensors, in SI units. Every signal but `time` is optional.

@@ -8,16 +8,12 @@ from itertools import pairwise
 import casadi as ca
 import numpy as np
 
-from dynamics_models import Device, History, Preview
+from dynamics_models import Device
 from dynamics_models.compiled import clip, function, in_place
 from dynamics_models.errors import require_non_negative, require_positive
-from dynamics_models.gait.preview import ANGLE, LOAD, TORQUE
-from dynamics_models.models.physics import slopes
 from dynamics_models.signals import Array
-from mpc.limits import Limits
-from mpc.safety.ladder import Failure
-
-_STEADYING = 0.7  # share of the swing's hold on the angle that takes over in stance as the torque's gain falls
+from mpc.rung import Failure
+from mpc.tick import Tick
 
 
 @dataclass(frozen=True)
@@ -37,13 +33,13 @@ class Weights:
     """
 
     torque: float = 1.0
-    swing_angle: float = 2e4
+    swing_angle: float = 7e3
     swing_load: float = 0.25
-    current: float = 0.1
-    current_change: float = 0.2
+    current: float = 0.04
+    current_change: float = 0.15
     angle_limit: float = 1e6
     speed_limit: float = 1e3
-    fade: float = 0.1
+    fade: float = 0.4
 
     def __post_init__(self) -> None:
         require_non_negative(**vars(self))
@@ -66,24 +62,28 @@ class TrackingProblem:
     Attributes:
         mix: Turns outputs into what is tracked, for an impedance target; None stands for the identity.
         floor: With `ceiling`, the part of `lower` and `upper` that bounds the currents themselves.
-        step: The largest change of current in one tick, A.
-        previous: The last tick's plan, if there is one to start from.
         soft_low: With `soft_high`, the bounds on `y @ soft`: angles, then speeds, each times its weight's root.
     """
 
-    def __init__(self, history: History, device: Device, period: float, weights: Weights, limits: Limits) -> None:
-        self.horizon = n = history.horizon
-        self.device, self._period, self._weights, self._angle = device, period, weights, history["ankle_angle"]
+    def __init__(self, tick: Tick, device: Device, period: float, weights: Weights) -> None:
+        posed = self._posed = tick.law
+        self.horizon = n = len(posed.fading)
+        self.device = device
+        self._period = period
+        self._weights = weights
+        self._ladder = tick.ladder
+        self._allowed = tick.allowed
+        self._preview = tick.memory.sensed.preview
+        self._motion = tick.memory.features.present.motion
         self.differences = np.diff(np.eye(n), axis=0)
         self.mix: Array | None = None
-        self.previous: Array | None = None
-        self.step = limits.max_current_rate * period
-
-        # Scales and targets are kept in a linearisation's shape, where NumPy needs no broadcasting.
-        self._scales, self._targets, self._tracking = np.zeros((3, n + 1, 2 * n))
-        self.scales, self.targets, self._tracking_t = self._scales[-1], self._targets[-1], self._tracking.T
-        self.lower, self.upper = np.zeros((2, 2 * n - 1))
-        self.floor, self.ceiling = self.lower[:n], self.upper[:n]
+        self.scales: Array = posed.scales
+        self.targets: Array = posed.targets
+        self.lower: Array = posed.lower
+        self.upper: Array = posed.upper
+        self.floor = self.lower[:n]
+        self.ceiling = self.upper[:n]
+        self._tracking = np.zeros((n + 1, 2 * n))
         identity, changes = np.eye(n), np.eye(n) - np.eye(n, k=1)
         self._effort = np.zeros((n + 1, 2 * n))
         self._effort[:-1] = np.hstack(
@@ -98,57 +98,55 @@ class TrackingProblem:
         self.soft[n:, :n] = math.sqrt(weights.angle_limit) * identity
         self.soft[n:, n:] = math.sqrt(weights.speed_limit) * self.differences.T / period
         self.soft_low, self.soft_high = np.zeros((2, 2 * n - 1))
-        self._set_soft_bounds(limits)
+        self._set_soft_bounds((device.stops.low, device.stops.high))
 
-        self._now, self._last_plan, self._guess = np.zeros(8), np.zeros(n), np.zeros(n)
+        self._last_plan, self._guess = np.zeros((2, n))
         self._shift = in_place(_shift_function(n), [self._last_plan, self.lower, self.upper], [self._guess])
-        self._stage = in_place(
-            _stage_function(device, period, weights, history.channels, n, history.span),
-            [history.window[-1], history.outlook, history.targets, self._now],
-            [self._scales, self.targets, self.lower, self.upper],
-        )
 
-    def _set_soft_bounds(self, limits: Limits) -> None:
-        self._limits, n, device = limits, self.horizon, self.device
-        self._angles = limits.angles(device)
+    def _set_soft_bounds(self, angles: tuple[float, float]) -> None:
+        n, device = self.horizon, self.device
+        self._angles = angles
         speed = device.motor.max_speed / float(device.ratio(0.0))
         self._travel = speed * self._period
-        for bounds, angle, sign in zip((self.soft_low, self.soft_high), self._angles, (-1, 1)):
+        for bounds, angle, sign in zip((self.soft_low, self.soft_high), angles, (-1, 1)):
             bounds[:n] = angle * math.sqrt(self._weights.angle_limit)
             bounds[n:] = sign * speed * math.sqrt(self._weights.speed_limit)
 
-    def update(
-        self, preview: Preview, limits: Limits, last: float, low: float, high: float, rate: float, gain: float
-    ) -> None:
-        """Pose this tick's problem, after the history has taken the tick in.
-
-        Args:
-            last: The last current commanded, A.
-            low: The lowest current allowed now, A.
-            high: The highest.
-            rate: The fastest change allowed now, A/s.
-            gain: A factor on the torque error.
-        """
-        if limits is not self._limits:
-            self._set_soft_bounds(limits)
-        stiffness, damping, self.step, self.mix = preview.stiffness, preview.damping, rate * self._period, None
-        hold = _STEADYING * (1 - gain) if preview.phase_step else 0.0
-        self._now[:] = last, low, high, self.step, stiffness, damping, preview.priority * gain, hold
-        self._stage()
-        self._effort_gram[0, -1] = self._effort_gram[-1, 0] = -self._weights.current_change * last
+    def update(self) -> None:
+        """Take in the problem that the tick has just posed."""
+        if (angles := (self._allowed.low_angle, self._allowed.high_angle)) != self._angles:
+            self._set_soft_bounds(angles)
+        self._effort_gram[0, -1] = self._effort_gram[-1, 0] = -self._weights.current_change * self._posed.last
+        stiffness, damping = self._preview.stiffness, self._preview.damping
+        self.mix = None
         if stiffness or damping:
             self.mix = stiffness * self._stiff + damping * self._damp
             self.mix.flat[:: len(self.mix) + 1] = 1.0
 
     @property
+    def step(self) -> float:
+        """The largest change of current in one tick, A."""
+        return self._posed.step
+
+    @property
+    def ticks(self) -> int:
+        """How many problems this run has posed. A solver that varies from tick to tick can vary by it."""
+        return int(self._posed.ticks)
+
+    @property
+    def previous(self) -> Array | None:
+        """The last tick's plan, if there is one to start from."""
+        return self._ladder.plan if self._ladder.plan_age < math.inf else None
+
+    @property
     def effort(self) -> Array:
         """The matrix of the cost on the currents and their changes."""
-        self._effort[-1, 0] = -self._effort[0, 0] * self._now[0]
+        self._effort[-1, 0] = -self._effort[0, 0] * self._posed.last
         return self._effort
 
     def guess(self) -> Array:
         """A feasible plan to start from: the last one moved on by a tick, or the last current held."""
-        self._last_plan[:] = self._now.item(0) if self.previous is None else self.previous
+        self._last_plan[:] = self._posed.last if self.previous is None else self.previous
         self._shift()
         return self._guess.copy()
 
@@ -161,12 +159,13 @@ class TrackingProblem:
 
     def tracking(self, matrix: Array) -> Array:
         """For outputs [u, 1] @ matrix, the matrix that gives the scaled tracking errors."""
-        np.subtract(matrix if self.mix is None else matrix @ self.mix, self._targets, self._tracking)
-        return np.multiply(self._tracking, self._scales, self._tracking)
+        self._tracking[:] = matrix if self.mix is None else matrix @ self.mix
+        self._tracking[-1] -= self.targets
+        return np.multiply(self._tracking, self.scales, self._tracking)
 
     def gram(self, matrix: Array) -> Array:
         """For outputs [u, 1] @ matrix, the Q that makes the cost within the soft limits [u, 1] Q [u, 1]' + constant."""
-        gram = self.tracking(matrix).dot(self._tracking_t)
+        gram = self.tracking(matrix).dot(self._tracking.T)
         gram += self._effort_gram
         return gram
 
@@ -208,7 +207,7 @@ class TrackingProblem:
 
     def motor_speeds(self, outputs: Array) -> Array:
         """The rotor's mean speed (rad/s) during each tick of one plan."""
-        angle = self._angle.item(-1)
+        angle = self._motion.foot
         return np.diff(outputs[self.horizon :], prepend=angle) / self._period * self.device.ratio(angle)
 
 
@@ -228,38 +227,3 @@ def _shift_function(horizon: int) -> ca.Function:
     for j in range(1, horizon):
         shifted[j] = clip(shifted[j], shifted[j - 1] + lower[horizon], shifted[j - 1] + upper[horizon])
     return function([plan, lower, upper], [ca.vertcat(*shifted)])
-
-
-@lru_cache(maxsize=32)
-def _stage_function(
-    device: Device, period: float, weights: Weights, channels: tuple[str, ...], horizon: int, span: int
-) -> ca.Function:
-    """Each tick's weights, targets and bounds."""
-    row, outlook = ca.SX.sym("row", len(channels)), ca.SX.sym("outlook", 3, span + 1)
-    table, now = ca.SX.sym("table", 4, span + 1), ca.SX.sym("now", 8)
-    last, low, high, step, stiffness, damping, priority, hold = ca.vertsplit(now)
-    angle, velocity = (row[channels.index(name)] for name in ("ankle_angle", "velocity"))
-    coming = slice(1, horizon + 1)
-
-    swing = ca.fmax(1 - outlook[LOAD, coming].T / weights.swing_load, hold)
-    fading = ca.DM(weights.fading(horizon, period))
-    scales = ca.vertcat(fading * priority * math.sqrt(weights.torque), fading * swing * math.sqrt(weights.swing_angle))
-    torques = table[TORQUE, coming].T + stiffness * table[ANGLE, coming].T
-    torques[0] += damping * angle / period
-    targets = ca.vertcat(torques, table[ANGLE, coming].T)
-
-    # The supply bounds the current at the speed now, changed as the preview's speed changes.
-    expected = slopes(ca.horzsplit(table[ANGLE, :]), period)
-    floors, ceilings = [], []
-    for j in range(horizon):
-        speed = (velocity + (expected[j] + expected[j + 1]) / 2 - expected[0]) * device.ratio(angle)
-        floor, ceiling = device.motor.supply_window(speed)
-        floors.append(clip(floor, low, 0))
-        ceilings.append(clip(ceiling, 0, high))
-    for j in reversed(range(horizon - 1)):  # leave time to reach each later bound
-        floors[j], ceilings[j] = ca.fmax(floors[j], floors[j + 1] - step), ca.fmin(ceilings[j], ceilings[j + 1] + step)
-    # Rate outranks supply and derating, so some plan always fits.
-    reach = [(last - (j + 1) * step, last + (j + 1) * step) for j in range(horizon)]
-    lower = ca.vertcat(*(clip(bound, *ends) for bound, ends in zip(floors, reach)), ca.repmat(-step, horizon - 1))
-    upper = ca.vertcat(*(clip(bound, *ends) for bound, ends in zip(ceilings, reach)), ca.repmat(step, horizon - 1))
-    return function([row, outlook, table, now], [ca.repmat(scales, horizon + 1), targets, lower, upper])

@@ -12,8 +12,8 @@ from dynamics_models.gait.preview import ANGLE
 from dynamics_models.signals import SENSORS
 from mpc import Limits, Observation, Reference, Status, Steppable
 from mpc.command import STATUS_CODES
-from mpc.safety.limiter import Limiter
-from mpc.wrapper import clock_stopped, step_with
+from mpc.limiter import Limiter
+from mpc.wrappers.wrapper import clock_stopped, step_with
 from simulation.entrants import layers
 from simulation.plants import Plant
 from simulation.run import Run
@@ -62,7 +62,7 @@ def run_closed_loop(
             target, target_angle = plant.torque, plant.angle
             if preview is not None:
                 target, target_angle = preview.target(plant.angle, plant.velocity), preview.table.item(1, ANGLE)
-            preview = previewer(seen, period)
+            preview = previewer(_zeroed(seen, plant), period)
             given = seen if fault is None else fault(seen.replace())
             started = time.perf_counter()
             command = step_with(controller, given, sent) if tick and clipped[tick - 1] else controller.step(given)
@@ -96,6 +96,14 @@ def run_closed_loop(
     log = Trial({key: column for key, column in zip(_COLUMNS, rows.T.copy()) if key not in absent}, plant.rate, name)
     clipped_share = float(clipped[first_scored:].mean()) if plant.ticks > first_scored else 0.0
     return Run(log, plant.mass, plant.device, reference, dict(reasons), dict(scored_reasons), clipped_share)
+
+
+def _zeroed(seen: Observation, plant: Plant) -> Observation:
+    """Without the load cell's offset, which is a fault that the scorer's reference must not share."""
+    offset = plant.imperfections.force_offset
+    return (
+        seen if not offset or seen.grf_prosthesis is None else seen.replace(grf_prosthesis=seen.grf_prosthesis - offset)
+    )
 
 
 _COLUMNS = (

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -13,7 +14,7 @@ from dynamics_models.progress import Progress, silent
 from dynamics_models.signals import DEFAULT_RATE, UNITS, Array
 from mpc import Excited, FeedforwardPD, Limits, Reference, StaticInverse, TrajectoryReference
 from simulation.closed_loop import run_closed_loop
-from simulation.plants import BenchPlant, Plant, ReferencePlant
+from simulation.plants import BenchPlant, Imperfections, Plant, ReferencePlant
 from simulation.walks import Walk, generate_walk, vary
 
 
@@ -21,6 +22,13 @@ class PlantMaker(Protocol):
     """A plant class, or a function that builds a plant as one does."""
 
     def __call__(self, walk: Walk, device: Device | None, /, *, rate: float, seed: int) -> Plant: ...
+
+
+def on_leg(plant: PlantMaker, leg: str | Imperfections | None, seed: int) -> PlantMaker:
+    """The maker of that plant with a leg, or the one of that name and seed. None leaves the maker as it is."""
+    if leg is None:
+        return plant
+    return partial(plant, leg=Imperfections.named(leg, seed) if isinstance(leg, str) else leg)  # type: ignore[call-arg]
 
 
 def collect(
@@ -33,6 +41,7 @@ def collect(
     limits: Limits | None = None,
     signals: Sequence[str] | None = None,
     plant: PlantMaker = ReferencePlant,
+    leg: str | Imperfections | None = None,
     rate: float = DEFAULT_RATE,
     seed: int = 0,
     progress: Progress = silent,
@@ -44,6 +53,7 @@ def collect(
         excitation: Standard deviation, A; by default 18% of the largest current allowed.
         reference: By default the walk's mean stride.
         signals: The sensors to keep; by default all.
+        leg: As `compare` takes it; by default the plant's own. Its `labels` spoil the logged torque.
     """
     require_count(1, 1000, trials=trials)
     require_count(0, 10**6, seed=seed)
@@ -52,12 +62,14 @@ def collect(
     walk, device = walk or generate_walk(60.0, seed=seed), device or Device()
     reference = reference or walk.reference()
     kept = (*(signals or UNITS), "motor_current", "ankle_torque")
+    plant = on_leg(plant, leg, seed)
     logs = []
     for index in range(trials):
         own_seed = seed * 1000 + index
         controller = FeedforwardPD(Physics(device, mass=walk.mass, rate=rate), reference, limits)
         simulated = plant(vary(walk, own_seed) if index else walk, device, rate=rate, seed=own_seed)
         log = run_closed_loop(Excited(controller, excitation, seed=own_seed), simulated, reference).log
+        log = simulated.imperfections.labels.measured(log, own_seed)
         logs.append(
             replace(
                 log, signals={name: log[name] for name in kept if name in log.signals}, name=f"trial-{index + 1:03}"
@@ -73,6 +85,7 @@ def collect_on_bench(
     *,
     motion: Callable[[Array], ArrayLike] = np.zeros_like,
     excitation: float | None = None,
+    leg: Imperfections | None = None,
     seed: int = 0,
 ) -> Trial:
     """Log a sweep of torque with random excitation on a `BenchPlant`. Drive the ankle as the tests will."""
@@ -80,5 +93,6 @@ def collect_on_bench(
     low, high = (0.5 * device.torque_per_amp(0.0) * bound for bound in Limits().currents(device))
     reference = TrajectoryReference.chirp((high - low) / 2, 0.1, 1.0, duration, mean=(high + low) / 2)
     controller = Excited(StaticInverse(device, reference), excitation, seed=seed)
-    log = run_closed_loop(controller, BenchPlant(duration, device, motion=motion, seed=seed), reference).log
+    plant = BenchPlant(duration, device, motion=motion, leg=leg, seed=seed)
+    log = plant.imperfections.labels.measured(run_closed_loop(controller, plant, reference).log, seed)
     return replace(log, signals={name: log[name] for name in UNITS if name in log.signals}, name="bench")

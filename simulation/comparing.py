@@ -10,11 +10,11 @@ from dynamics_models.signals import DEFAULT_RATE
 from mpc import GaitReference, Limits, Optimizer, Reference, Steppable
 from simulation import entrants
 from simulation.closed_loop import run_closed_loop
-from simulation.collection import PlantMaker
+from simulation.collection import PlantMaker, on_leg
 from simulation.comparison import Comparison
 from simulation.entrants import Entrant
 from simulation.lineup import BASELINES, Lineup, ModelSource
-from simulation.plants import ReferencePlant
+from simulation.plants import PLANTS, Imperfections, ReferencePlant
 from simulation.run import Run
 from simulation.walks import Walk, generate_walk
 
@@ -30,10 +30,11 @@ def compare(
     reference: Reference | None = None,
     limits: Limits | None = None,
     plant: PlantMaker = ReferencePlant,
+    leg: str | Imperfections | None = None,
     seed: int = 0,
     progress: Progress = silent,
 ) -> Comparison:
-    """Run the four baselines and MPC with each model, with the same reference, limits, rate and noise.
+    """Run the five baselines and MPC with each model, with the same reference, limits, rate and noise.
 
     Args:
         walk: To score on; by default the built-in walk.
@@ -45,11 +46,16 @@ def compare(
         optimizer: For the models; by default "sqp".
         limits: For every controller, your own too.
         reference: By default the mean stride of `train_walk`, or else of `walk`.
+        leg: "typical" (drawn from the seed), "ideal", a name in `EXTREME_LEGS`, or your own. By default a typical one,
+            unless `plant` is a function of yours, which is used as it is.
     """
     require_count(0, 10**6, seed=seed)
     optimizer = entrants.usable_optimizer(optimizer, bool(models.models if isinstance(models, Lineup) else models))
     walk = walk or generate_walk(seed=seed)
     limits = limits or Limits()
+    leg = "typical" if leg is None and plant in PLANTS.values() else leg
+    plant_name = getattr(plant, "__name__", "custom")
+    plant = on_leg(plant, leg, seed)
     reference = reference or (train_walk or walk).reference()
     theirs = {name: entrants.build(name, entrant, reference) for name, entrant in (controllers or {}).items()}
     if isinstance(models, Lineup):
@@ -85,7 +91,8 @@ def compare(
         "training walk": train_walk.record.name if train_walk else "none",
         "simulated mass, kg": walk.mass,
         "device": device.name,
-        "plant": getattr(plant, "__name__", "custom"),
+        "plant": plant_name,
+        "leg": str(leg or "the plant's own"),
         "optimizer": str(optimizer),
         "limits": str(limits),
         "rate, Hz": rate,
@@ -103,6 +110,7 @@ def simulate(
     reference: Reference | None = None,
     limits: Limits | None = None,
     plant: PlantMaker = ReferencePlant,
+    leg: str | Imperfections | None = None,
     rate: float | None = None,
     seed: int = 0,
     name: str | None = None,
@@ -117,6 +125,7 @@ def simulate(
         optimizer: For a model; by default "sqp". With a baseline or an object it is an error.
         reference: To score against; by default the controller's own, or else the walk's mean stride.
         limits: Every command is held to them; by default the controller's own, or else `Limits()`.
+        leg: As `compare` takes it; by default the plant's own, which is the ideal one.
         rate: Of the simulated host loop, Hz; by default the controller's.
     """
     if isinstance(controller, type):
@@ -136,7 +145,7 @@ def simulate(
     device = device or own_device(entrants.declared(controller, "device", Device) or Device())
     if rate is None:
         rate = entrants.declared_rate(controller) or DEFAULT_RATE
-    simulated = plant(walk, device, rate=round(rate, 6), seed=seed)
+    simulated = on_leg(plant, leg, seed)(walk, device, rate=round(rate, 6), seed=seed)
     return run_closed_loop(controller, simulated, reference, name=name or type(controller).__name__, limits=limits)
 
 

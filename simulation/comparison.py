@@ -82,6 +82,6 @@ class Comparison:
             "Over the gait cycle.": cycle_figure(self.labelled_runs),
             "The mean work loop, and step times on this machine.": second,
         }
-        tuned = {"feedforward-pd": self.lineup.gains, "pd-observer": self.lineup.observer_gains} if self.lineup else {}
+        tuned = self.lineup.tuned if self.lineup else {}
         caption = "After the first 3 s. Target drift is from the mean stride at the true phase. Energy is per stride."
         save_report(path, caption, self.to_dataframe(), figures, {**self.settings, **tuned})

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from dynamics_models import Device, Model, Schedule, Trainer, Training, load_model
+from dynamics_models import Device, Model, Trainer, Training, load_model
 from dynamics_models.errors import require_extra
 from dynamics_models.files import PathLike, existing_file
 from dynamics_models.models.storage import MODEL_NAMES
@@ -15,27 +15,25 @@ from dynamics_models.parallel import run_jobs
 from dynamics_models.progress import Progress, silent
 from mpc import (
     Controller,
-    FeedforwardPD,
     Gains,
     GaitReference,
+    LearningGains,
     Limits,
     MotorOff,
     ObserverGains,
     Optimizer,
-    PDObserver,
     Reference,
     StaticInverse,
     Steppable,
 )
 from simulation.collection import PlantMaker, collect
-from simulation.gains import tune_gains
+from simulation.gains import TUNED, tune_gains
 from simulation.plants import ReferencePlant
 from simulation.walks import Walk
 
-BASELINES = ("motor-off", "static-inverse", "feedforward-pd", "pd-observer")
+BASELINES = ("motor-off", "static-inverse", *TUNED)
 SHIPPED_GAINS = Path(__file__).parent / "shipped_gains.json"
 TRAINING_SECONDS = 1200.0  # of simulated walking that a wearer's models learn from
-_THOROUGH = Schedule(epochs=40, batch=256, learning_rate=1e-2, plateau=2)
 
 ModelSource = str | PathLike | Model
 
@@ -64,17 +62,23 @@ class Lineup:
     models: Mapping[str, Model]
     gains: Gains = field(default_factory=Gains)
     observer_gains: ObserverGains = field(default_factory=ObserverGains)
+    learning_gains: LearningGains = field(default_factory=LearningGains)
+
+    @property
+    def tuned(self) -> dict[str, Gains]:
+        """The gains of each baseline that has any."""
+        return dict(zip(TUNED, (self.gains, self.observer_gains, self.learning_gains)))
 
     @classmethod
     def shipped(cls, models: Sequence[ModelSource] = MODEL_NAMES) -> "Lineup":
-        """Models as they come, and baselines tuned on the built-in walk, on the first model's device and rate."""
+        """Models as they come, and baselines tuned on the same people and legs, on the first model's device and rate."""
         loaded = named_models(models)
         gains = json.loads(existing_file(SHIPPED_GAINS).read_text())
         physics = load_model("analytical")
         first = next(iter(loaded.values()), physics)
         if first.rate != physics.rate or not first.physics.device.is_same_design(Device()):
             physics = first
-        return cls(physics, loaded, Gains(**gains["feedforward-pd"]), ObserverGains(**gains["pd-observer"]))
+        return cls(physics, loaded, *(kind(**gains[name]) for name, (_, kind) in TUNED.items()))  # type: ignore[arg-type]
 
     @classmethod
     def trained(
@@ -109,19 +113,17 @@ class Lineup:
         trainer = Trainer(logs, mass=walk.mass, device=device, strides=reference.stride, settings=settings)
         physics = trainer.fit("analytical")
         warm = device is None and settings is None and trainer.matches(load_model("gru"))
-        # On the plant that they know, the shipped networks need only a nudge; more overfits a minute of gait.
-        schedule = _THOROUGH if warm and plant is not ReferencePlant else Schedule(epochs=20 if warm else 35)
-        settings = settings or Training(schedule=schedule, seed=seed)
+        settings = settings or Training(seed=seed)
         work: dict[str, Callable[[], Any]] = {
             name: partial(trainer.fit, name, settings=settings, start=load_model(name) if warm else None)
             for name in sorted(names, key=lambda name: name != "da-gru")  # slowest first
         }
-        for name, start in ("pd-observer", ObserverGains()), ("feedforward-pd", Gains()):
-            work[name] = partial(tune_gains, start, physics, walk, reference, **setting)
+        for name, (_, gains) in reversed(TUNED.items()):
+            work[name] = partial(tune_gains, gains(), physics, walk, reference, **setting)
         done = run_jobs("training and tuning", work, jobs, progress)
         fitted = {name: done[name] for name in names}
         fitted |= {f"{name}-given" if name in fitted else name: model for name, model in given.items()}
-        return cls(physics, fitted, done["feedforward-pd"], done["pd-observer"])
+        return cls(physics, fitted, *(done[name] for name in TUNED))
 
     def makers(
         self, reference: Reference, optimizer: str | Optimizer = "sqp", limits: Limits | None = None
@@ -131,8 +133,7 @@ class Lineup:
         baselines: list[Callable[[], Steppable]] = [
             MotorOff,
             partial(StaticInverse, *shared),
-            partial(FeedforwardPD, *shared, gains=self.gains),
-            partial(PDObserver, *shared, gains=self.observer_gains),
+            *(partial(TUNED[name][0], *shared, gains=gains) for name, gains in self.tuned.items()),
         ]
         planners = {
             name: partial(Controller, model, reference, optimizer, limits) for name, model in self.models.items()

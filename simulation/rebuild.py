@@ -1,73 +1,109 @@
-"""Rebuilds the shipped models and the baselines' gains from generated walks: `python -m simulation.rebuild`."""
+"""Rebuilds the shipped models and the baselines' gains from generated people: `python -m simulation.rebuild`."""
 
 import json
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from dynamics_models import Stride, Trainer, Training, Trial, Wearer
+from dynamics_models import AnalyticalModel, Physics, Schedule, Stride, Trainer, Training, Trial, load_model
+from dynamics_models.errors import choose
 from dynamics_models.files import atomic
 from dynamics_models.gait import typical_stride
 from dynamics_models.models.storage import MODEL_NAMES, SHIPPED
 from dynamics_models.parallel import run_jobs
 from dynamics_models.progress import Progress, silent
-from dynamics_models.signals import DEFAULT_MASS
-from mpc import Gains, GaitReference, ObserverGains
-from simulation.collection import collect
-from simulation.gains import tune_gains
+from dynamics_models.signals import DEFAULT_MASS, UNITS
+from mpc import Controller, Excited, FeedforwardPD, GaitReference
+from simulation.closed_loop import run_closed_loop
+from simulation.gains import TUNED, Case, search_gains
 from simulation.lineup import SHIPPED_GAINS
-from simulation.plants import ReferencePlant, SensorModel
-from simulation.walks import generate_walk, vary
+from simulation.plants import EXTREME_LEGS, Imperfections, ReferencePlant, SensorModel
+from simulation.walks import Walk, generate_walk, vary
 
-PEOPLE = 160
+PEOPLE = 200
+_TUNING_PEOPLE, _TUNING_SECONDS = 12, 10.0
 _FIRST_SEED = 10_000  # clear of the seeds that comparisons use
+_SCHEDULE = Schedule(epochs=16, learning_rate=2e-3)
 
 
-def person_trial(seed: int) -> tuple[Trial, Stride]:
-    """A generated person's log, and the mean stride that was their reference."""
+def person(seed: int) -> tuple[Walk, GaitReference, Imperfections]:
+    """A generated person's walk and reference, and their leg: two in three are typical, the rest extreme or ideal."""
     rng = np.random.default_rng(seed)
     usual = rng.uniform(0.7, 1.4)
-    first, second = np.clip(usual + rng.normal(0, 0.15, 2), 0.55, 1.6)
+    first, second = np.clip(usual + rng.normal(0, 0.1, 2), 0.55, 1.6)
     speeds = [(0.0, first), (14.0, second)]
-    if seed % 4 == 0:
-        speeds += [(rng.uniform(7, 10), 0.0)]
+    if rng.random() < 0.2:
+        speeds += [(rng.uniform(9, 11), 0.0)]
     walk = generate_walk(
         26.0,
         speeds,
         seed=seed,
         person=seed,
-        variation=rng.uniform(0.7, 1.6),
-        weight_shift=rng.uniform(0, 0.4),
-        scuffs=[18.0] * (seed % 5 == 0),
+        variation=rng.uniform(0.6, 1.5),
+        weight_shift=rng.uniform(0, 0.5),
+        scuffs=[18.0] * (rng.random() < 0.2),
     )
+    if rng.random() < 0.6:  # as smooth as a measured walk is once it has been filtered
+        walk = Walk.from_trial(walk.record, walk.mass)
     own = generate_walk(15.0, usual, seed=seed + 1, person=seed).reference()
-    reference = GaitReference(typical_stride(usual), walk.mass) if seed % 6 == 1 else own
-    # Half yield as the reference plant's wearer does. The rest teach the networks not to ring on anyone else.
-    other = Wearer(*np.exp(rng.uniform(np.log((200, 2)), np.log((1400, 16)))).tolist())
-    noisy = SensorModel(force_noise=12.0, hip_noise=0.008, velocity_noise=50.0)
-    plant = partial(ReferencePlant, wearer=other if seed // 4 % 2 else None, sensors=noisy if seed % 7 == 0 else None)
-    return collect(vary(walk, seed), trials=1, reference=reference, plant=plant, seed=seed)[0], reference.stride
+    reference = GaitReference(typical_stride(usual), walk.mass) if rng.random() < 0.15 else own
+    others = [*EXTREME_LEGS.values(), *[Imperfections()] * 4]
+    leg = Imperfections.typical(seed) if seed % 3 else others[seed // 3 % len(others)]
+    return vary(walk, seed) if rng.random() < 0.5 else walk, reference, leg
 
 
-def rebuild(progress: Progress = silent) -> None:
-    """Collect, train, tune, and write the results into the package."""
+def person_trial(seed: int) -> tuple[Trial, Stride]:
+    """That person's log, and their reference's mean stride.
+
+    Half are under MPC and half have no torque feedback, so that a network cannot lean on either's habits.
+    """
+    walk, reference, leg = person(seed)
+    rng, physics = np.random.default_rng([seed, 1]), AnalyticalModel(Physics())
+    controller = Controller(physics, reference) if rng.random() < 0.5 else FeedforwardPD(physics, reference)
+    noisy = SensorModel(force_noise=12.0, hip_noise=0.008, velocity_noise=50.0) if rng.random() < 0.12 else None
+    plant = ReferencePlant(walk, leg=leg, sensors=noisy, seed=seed)
+    log = run_closed_loop(Excited(controller, rng.uniform(0.6, 3.0), seed=seed), plant, reference).log
+    # A label's gain and delay differ from leg to leg and no model could tell them, so only its noise is kept.
+    log = replace(leg.labels, gain=1.0, delay=0.0).measured(log, seed)
+    return replace(log, signals={name: log[name] for name in UNITS if name in log.signals}), reference.stride
+
+
+def rebuild_models(progress: Progress = silent) -> None:
+    """Collect, train, and write the models into the package."""
     people = {seed: partial(person_trial, seed) for seed in range(_FIRST_SEED, _FIRST_SEED + PEOPLE)}
     trials, strides = zip(*run_jobs("collecting", people, -1, progress).values())
-    trainer = Trainer(trials, mass=DEFAULT_MASS, strides=strides, settings=Training())
-    physics, walk = trainer.fit("analytical"), generate_walk(seed=_FIRST_SEED)
-    work: dict[str, Callable[[], Any]] = {name: partial(trainer.fit, name) for name in reversed(MODEL_NAMES)}
-    starts = {"feedforward-pd": Gains(), "pd-observer": ObserverGains()}
-    work |= {name: partial(tune_gains, start, physics, walk, walk.reference()) for name, start in starts.items()}
-    done = run_jobs("training and tuning", work, -1, progress)
-    for name in MODEL_NAMES:
-        done[name].physics = replace(done[name].physics, simulation_only=True)
-        done[name].save(SHIPPED / f"{name}.model")
+    trainer = Trainer(trials, mass=DEFAULT_MASS, strides=strides, settings=Training(schedule=_SCHEDULE), one_leg=False)
+    names = sorted(MODEL_NAMES, key=lambda name: name != "da-gru")  # slowest first
+    for name, model in run_jobs("training", {name: partial(trainer.fit, name) for name in names}, -1, progress).items():
+        model.physics = replace(model.physics, simulation_only=True)
+        model.save(SHIPPED / f"{name}.model")
+
+
+def rebuild_gains(progress: Progress = silent) -> None:
+    """Search the baselines' gains on the first of the same people and legs, and write them into the package."""
+    people = map(person, range(_FIRST_SEED, _FIRST_SEED + _TUNING_PEOPLE))
+    cases = [Case(walk.between(0, _TUNING_SECONDS), own, partial(ReferencePlant, leg=leg)) for walk, own, leg in people]
+    physics = load_model("analytical")
+    work: dict[str, Callable[[], Any]] = {
+        name: partial(search_gains, gains(), physics, cases) for name, (_, gains) in reversed(TUNED.items())
+    }
+    done = run_jobs("tuning", work, -1, progress)
     with atomic(SHIPPED_GAINS) as scratch:
-        scratch.write_text(json.dumps({name: asdict(done[name]) for name in starts}, indent=2) + "\n")
+        scratch.write_text(json.dumps({name: asdict(done[name]) for name in TUNED}, indent=2) + "\n")
+
+
+def rebuild(parts: Sequence[str] = ("models", "gains"), progress: Progress = silent) -> None:
+    """Rebuild these parts, in order."""
+    for part in parts:
+        choose("part", part, {"models": rebuild_models, "gains": rebuild_gains})(progress)
 
 
 if __name__ == "__main__":
-    rebuild(lambda task, done, total, score: print(f"{task}: {done}/{total}", end="\r" if done < total else "\n"))
+    rebuild(
+        sys.argv[1:] or ("models", "gains"),
+        lambda task, done, total, score: print(f"{task}: {done}/{total}", end="\r" if done < total else "\n"),
+    )

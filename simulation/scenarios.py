@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from dynamics_models import Device, Wearer
-from simulation.plants import SensorModel
+from simulation.plants import EXTREME_LEGS, Imperfections, SensorModel
 
 
 @dataclass(frozen=True)
@@ -14,20 +14,23 @@ class Scenario:
     Attributes:
         speed: As `generate_walk` takes it.
         added_mass: Carried, and unknown to the controller, kg.
+        wearer: In place of the leg's.
         wear: Share of its efficiency that the drivetrain has lost; its friction grows five times as fast.
         cam_shift: Toward dorsiflexion, rad.
         sensor_delay: Unknown to the controller, s.
         strength: A factor on the target torque.
+        leg: As `compare` takes it. A typical one is drawn anew for each seed.
     """
 
     speed: float | Sequence[tuple[float, float]] = 1.0
     added_mass: float = 0.0
-    wearer: Wearer = field(default_factory=Wearer)
+    wearer: Wearer | None = None
     sensors: SensorModel = field(default_factory=SensorModel)
     wear: float = 0.0
     cam_shift: float = 0.0
     sensor_delay: float = 0.0
     strength: float = 1.0
+    leg: str | Imperfections = "ideal"
 
     def actual(self, device: Device) -> Device:
         """The device as it has become."""
@@ -59,4 +62,6 @@ SCENARIOS = {
     "tripled noise": Scenario(sensors=SensorModel(force_noise=15.0, hip_noise=0.009, velocity_noise=60.0)),
     "start and stop": Scenario(((0.0, 0.0), (3.0, 1.0), (10.0, 0.0), (13.0, 1.0))),
     "target 15% stronger": Scenario(strength=1.15),
+    "typical leg": Scenario(leg="typical"),
+    **{name: Scenario(leg=name) for name in EXTREME_LEGS},
 }

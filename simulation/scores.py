@@ -19,10 +19,13 @@ class Scores:
 
     Attributes:
         torque_rmse: Against the target given one tick earlier.
-        worst_stride_rmse: The same over the worst single stride.
+        delivered_rmse: Against the mean stride at the true phase, which is what the wearer feels.
+        peak_error: The largest error against the target.
+        worst_stride_rmse: `torque_rmse` over the worst single stride.
         target_deviation: RMS distance of that target from the mean stride at the true phase.
         swing_angle_rmse: rad, where the force under the prosthesis is below 50 N.
         current_rms: Of the command, A.
+        current_change: RMS from one tick to the next, A.
         current_peak: A.
         current_rate_peak: A/s.
         energy_per_stride: Electrical, J, with nothing recovered.
@@ -42,6 +45,9 @@ class Scores:
     push_off_work: float | None
     fallback_share: float
     step_time: float
+    delivered_rmse: float | None = None
+    peak_error: float = 0.0
+    current_change: float = 0.0
 
 
 def rms(values: Array) -> float:
@@ -61,7 +67,7 @@ def score(log: Trial, mass: float | None, device: Device, reference: Reference |
     commands, log = log["motor_current"], log.rows(round(WARM_UP * log.rate))
     error = (log["ankle_torque"] - log["target_torque"]) / (mass or 1.0)
     current, angle = log["motor_current"], log["true_angle" if "true_angle" in log else "ankle_angle"]
-    worst = deviation = swing = energy = work = None
+    worst = delivered = deviation = swing = energy = work = None
     if mass is not None and (force := ground_force(log)) is not None:
         if (force < SWING_FORCE).any():
             swing = rms((angle - log["target_angle"])[force < SWING_FORCE])
@@ -82,6 +88,7 @@ def score(log: Trial, mass: float | None, device: Device, reference: Reference |
             if isinstance(reference, GaitReference):
                 ideal = reference.strength * np.interp(phase[walking], PHASES, reference.stride.torque, period=1)
                 deviation = rms(log["target_torque"][walking] / reference.mass - ideal)
+                delivered = rms(log["ankle_torque"][walking] - ideal * reference.mass) / mass
     return Scores(
         torque_rmse=rms(error),
         worst_stride_rmse=worst,
@@ -94,4 +101,7 @@ def score(log: Trial, mass: float | None, device: Device, reference: Reference |
         push_off_work=work,
         fallback_share=float(np.mean(log["status"] > 0)),
         step_time=float(np.median(log["step_time"])),
+        delivered_rmse=delivered,
+        peak_error=float(np.abs(error).max()),
+        current_change=rms(np.diff(current)),
     )

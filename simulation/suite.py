@@ -7,6 +7,7 @@ from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 from scipy.stats import t
 
@@ -18,6 +19,7 @@ from dynamics_models.progress import Progress, silent
 from mpc import Limits, Optimizer
 from simulation import entrants
 from simulation.closed_loop import run_closed_loop
+from simulation.collection import on_leg
 from simulation.comparing import own_device
 from simulation.entrants import Entrant
 from simulation.faults import SensorDelay
@@ -66,6 +68,16 @@ class Suite:
             torque_rmse_interval=interval, served_by=worst["served_by"], reason=worst["reason"]
         )
 
+    def overall(self) -> pd.DataFrame:
+        """By plant and controller, the geometric mean of torque RMSE across scenarios, with its 95% interval."""
+        logs = np.log(self.scores.set_index([*_KEYS, "seed"])["torque_rmse"])
+        each = logs.groupby(["plant", "controller", "seed"], sort=False).mean()
+        seeds = each.groupby(["plant", "controller"], sort=False)
+        half = seeds.sem() * t.ppf(0.975, seeds.size() - 1)
+        return np.exp(
+            pd.DataFrame({"torque_rmse": seeds.mean(), "low": seeds.mean() - half, "high": seeds.mean() + half})
+        )
+
     def to_dataframe(self) -> pd.DataFrame:
         """Torque RMSE in Nm/kg with its interval, one column for each controller, and why any ticks were not "ok"."""
         rows = self.summary()
@@ -91,6 +103,7 @@ class Suite:
         """The summary and the settings, ready for JSON."""
         return {
             "suite": json.loads(self.summary().reset_index().to_json(orient="records")),
+            "overall": json.loads(self.overall().reset_index().to_json(orient="records")),
             "settings": dict(self.settings),
         }
 
@@ -133,7 +146,7 @@ def compare_suite(
     jobs: int = -1,
     progress: Progress = silent,
 ) -> Suite:
-    """Run the two tuned baselines and MPC with each model. Each seed is another person, walk and noise.
+    """Run the three tuned baselines and MPC with each model. Each seed is another person, walk and noise.
 
     The runs go through joblib, so `with joblib.parallel_config(backend="dask")` spreads them over a cluster.
 
@@ -198,7 +211,7 @@ def _scores(
     results = {}
     for name, controller in entrants.joined(ours, theirs, lineup.physics.rate).items():
         fault = SensorDelay(scenario.sensor_delay) if scenario.sensor_delay else None
-        simulated = PLANTS[plant](walk, scenario.actual(device), **options)
+        simulated = on_leg(PLANTS[plant], scenario.leg, seed)(walk, scenario.actual(device), **options)
         run = run_closed_loop(controller, simulated, reference, name=name, fault=fault, limits=limits)
         results[name] = {key: value for key, value in run.to_dict().items() if value is not None}
     return results

@@ -12,10 +12,12 @@ if TYPE_CHECKING:
 REASON = "commonest reason"  # the heading of a last column, there only if some ticks were not "ok"
 _COLUMNS = (  # score, heading, factor, decimals
     ("torque_rmse", "torque RMSE, {}", 1.0, 3),
+    ("delivered_rmse", "delivered, {}", 1.0, 3),
     ("worst_stride_rmse", "worst stride, {}", 1.0, 3),
     ("target_deviation", "target drift, {}", 1.0, 3),
     ("swing_angle_rmse", "swing RMSE, deg", math.degrees(1), 1),
     ("current_rms", "RMS current, A", 1.0, 1),
+    ("current_change", "its change, A", 1.0, 1),
     ("energy_per_stride", "energy, J", 1.0, 1),
     ("push_off_work", "push-off, J", 1.0, 1),
     ("fallback_share", "not ok, %", 100.0, 1),

@@ -46,12 +46,19 @@ class Flaky(Model):
         super().__init__(model.info, model.physics)
         self.model, self.trouble = model, None
 
+    def bind(self, history):
+        sound = self.model.bind(history)
+        return lambda: self.spoiled(sound(), history.horizon) if self.trouble else sound()
+
     def forecast(self, history):
-        matrix = self.model.forecast(history).linearize(np.zeros(history.horizon)).copy()
+        return self.bind(history)()
+
+    def spoiled(self, forecast, horizon):
+        matrix = forecast.linearize(np.zeros(horizon))
         if self.trouble == "raise":
             raise RuntimeError("out of order")
         if self.trouble == "nan":
             matrix[3, 7] = np.nan
         if self.trouble == "wrong":
-            matrix[-1, history.horizon :] += 0.1
+            matrix[-1, horizon:] += 0.1
         return AffineForecast(matrix)

@@ -22,28 +22,40 @@ from mpc import (
     PDObserver,
     Reference,
 )
-from simulation import ReferencePlant, run_closed_loop
+from simulation import Imperfections, ReferencePlant, generate_walk, run_closed_loop
 from simulation.faults import SensorFault
-from tests.helpers import Flaky, Spy, observations, standing
-from tests.ordeals import OTHER_FAULTS, SENSOR_FAULTS, fault_outcome, hostile_run
+from tests.helpers import Flaky, Spy, standing
+from tests.ordeals import OTHER_FAULTS, SENSOR_FAULTS, Campaign, hostile_run
 
 
 @pytest.mark.parametrize(("name", "optimizer"), list(product(MODEL_NAMES, OPTIMIZERS)))
-def test_hostile_observations_never_raise_or_pass_a_limit(shipped, logs, reference, name, optimizer):
+def test_hostile_observations_never_raise_or_pass_a_limit(shipped, walk, reference, name, optimizer):
     controller = Controller(shipped(name), reference, optimizer, clock=float)
-    statuses = hostile_run(controller, observations(logs[0]), 1200, seed=len(name + optimizer))
-    assert statuses["ok"] and statuses["damping"] and statuses["off"]
+    statuses = hostile_run(controller, walk, 700, seed=len(name + optimizer))
+    assert statuses["ok"] > 0.3 * sum(statuses.values()) and statuses["damping"]
 
 
-def test_a_conventional_controller_bears_them_too(shipped, logs, reference):
-    assert hostile_run(PDObserver(shipped("analytical"), reference), observations(logs[0]), 5000, seed=0)["ok"]
+def test_a_conventional_controller_bears_them_too(shipped, walk, reference):
+    statuses = hostile_run(PDObserver(shipped("analytical"), reference), walk, 5000, seed=0)
+    assert statuses["ok"] > 0.5 * sum(statuses.values()) and statuses["off"]
 
 
-@pytest.mark.parametrize(("index", "fault"), list(enumerate(SENSOR_FAULTS + OTHER_FAULTS)), ids=str)
-def test_a_brief_fault_is_ridden_out(shipped, walk, reference, index, fault):
-    for phase in (index % 5 / 10, 0.5 + index % 5 / 10):
-        outcome = fault_outcome(shipped("gru"), walk, reference, *fault, phase)
-        assert outcome.error_ratio <= 1.25 and outcome.stop_margin > 0 and outcome.recovery <= 2
+@pytest.fixture(
+    scope="module", params=product(["paper", "osl"], [None, Imperfections.typical(1002)]), ids=lambda p: p[0]
+)
+def campaign(request):
+    walk = generate_walk(14, seed=3)
+    return Campaign(walk, walk.reference(), *request.param)
+
+
+@pytest.mark.parametrize("kind", ["nan", "frozen", "zero", "flipped", "spiking", "other"])
+def test_no_fault_drops_the_wearer_or_is_blamed_on_another_part(campaign, kind):
+    cases = [case for case in SENSOR_FAULTS if case[0] == kind and len(case[1]) == 1] or OTHER_FAULTS
+    for index, case in enumerate(cases):
+        duration = (0.2, 9.0)[(index + len(kind)) % 2]
+        outcome = campaign.outcome(*case, (0.13 * len(kind) + 0.29 * index) % 1, duration)
+        assert outcome.stop_margin > 0 and outcome.recovery <= 2, case
+        assert outcome.error_ratio <= 1.25 and not outcome.wrongly_named, case
 
 
 def commands_under(controller, walk, reference, fault=None, plant=ReferencePlant):

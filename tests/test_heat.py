@@ -8,7 +8,7 @@ import pytest
 from dynamics_models.device import Thermal
 from mpc import Assisted, Excited, ImpedanceController, Limits, Observation, TrajectoryReference
 from mpc.hardware import Leg
-from mpc.safety.limiter import Limiter
+from mpc.limiter import Limiter
 from tests.rigs import OSL, WIDE, Steady, locked_rig
 
 

@@ -1,4 +1,4 @@
-"""Equations of motion of the ankle and its wearer, shared by the plants, the models and the observer."""
+"""How a wearer yields, and the balance of torques at the ankle."""
 
 from dataclasses import dataclass
 
@@ -25,30 +25,10 @@ class Wearer(Strict):
     def __post_init__(self) -> None:
         require_non_negative(**vars(self))
 
-    def reaction(self, load: Expression, angle_error: Expression, velocity_error: Expression) -> Expression:
-        """Extra ankle torque, Nm, under `load` body weights."""
-        return load * (self.stiffness * angle_error + self.damping * velocity_error)
-
 
 def coordinates(device: Device) -> int:
     """How many angles describe the device: the ankle's, and behind a series spring the drivetrain's."""
     return 1 if device.series_stiffness is None else 2
-
-
-def accelerations(
-    device: Device, angles: Expression, velocities: Expression, current: Expression, torque: Expression
-) -> Expression:
-    """Accelerations (rad/s²) of the device's coordinates while it delivers `torque` (Nm).
-
-    Entry 0 is the ankle and entry -1 the drivetrain's output; on a rigid drive they are one.
-    """
-    drive = device.drive_torque(angles[-1], velocities[-1], current)
-    foot = device.passive_torque(angles[0]) - torque
-    rotor = device.rotor_inertia(angles[-1])
-    if device.series_stiffness is None:
-        return (drive + foot) / (rotor + device.foot_inertia)
-    spring = device.series_stiffness * (angles[1] - angles[0])
-    return ca.vertcat((spring + foot) / device.foot_inertia, (drive - spring) / rotor)
 
 
 def delivered_torque(

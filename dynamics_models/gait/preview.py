@@ -15,7 +15,7 @@ TORQUE, ANGLE, LOAD, USUAL = range(4)  # columns of a preview's table
 _BINS = 8192  # fine enough that a strided slice can stand in for interpolation
 _FADE = 0.1  # s over which the target passes between standing and walking
 _STANDING_STIFFNESS = 3.5  # Nm/rad per kg of wearer, under full load
-_STANDING_PRIORITY = 0.15  # so that the motor does not buzz to chase the observer's noise
+_STANDING_PRIORITY = 0.25  # so that the motor does not buzz to chase the observer's noise
 _LONGEST_LEVER = 0.25  # m; push-off torque may not exceed the measured force on this lever
 _FREE_TORQUE = 0.04  # Nm/kg that the target may ask for with no load, as the foot's own weight does
 
@@ -63,7 +63,7 @@ class Preview:
     def target(self, angle: float, velocity: float) -> float:
         """The torque wanted at the next tick, Nm, at this ankle angle (rad) and speed (rad/s)."""
         table = self.table
-        return table.item(1, TORQUE) - self.stiffness * (angle - table.item(1, ANGLE)) - self.damping * velocity
+        return table[1, TORQUE] - self.stiffness * (angle - table[1, ANGLE]) - self.damping * velocity
 
 
 class StridePreviewer:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dynamics_models.models.history import OUTLOOK, channels
+from dynamics_models.models.history import OUTLOOK, PRESENT, channels
 from dynamics_models.models.learned import LearnedModel
 from dynamics_models.models.physics import LAGS
 from dynamics_models.models.windowed import WindowModel
@@ -17,6 +17,7 @@ def check_learned(model: LearnedModel) -> None:
         raise ValueError("its network has no horizon")
     rows = max(info.window, info.memory, LAGS)
     features = rows * len(channels(info.signals)) + (max(info.horizon, 2) + 1) * len(OUTLOOK)
+    features += PRESENT * info.adaptive
     matrix = [1 if info.name == "hybrid" else info.horizon + 1, 2 * info.horizon]
     inputs = [port.shape[1:] for port in model.session.get_inputs()]
     outputs = [port.shape[1:] for port in model.session.get_outputs()]

@@ -79,5 +79,5 @@ def _mid_stance(model: Model, horizon: int, phase: float) -> History:
         known = (
             usual | forces | {"ankle_angle": table[0, ANGLE], "ankle_torque": table[0, TORQUE], "motor_velocity": speed}
         )
-        history.push([known.get(name, 0.0) for name in model.info.signals], 0.0, preview, period, False)
+        history.push([known.get(name, 0.0) for name in model.info.signals], 0.0, preview, period, False, forces)
     return history

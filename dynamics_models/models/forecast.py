@@ -73,18 +73,40 @@ class OffsetForecast(Forecast):
         return matrix
 
 
-class MappedForecast(Forecast):
-    """Another forecast, whose currents are `commands @ shares + pending`."""
+class SumForecast(Forecast):
+    """The sum of two forecasts."""
 
-    def __init__(self, base: Forecast, shares: Array, pending: Array) -> None:
-        self.affine, self._base, self._shares, self._pending = base.affine, base, shares, pending
+    def __init__(self, first: Forecast, second: Forecast) -> None:
+        self.affine = first.affine and second.affine
+        self._first = first
+        self._second = second
 
     def rollout(self, currents: Array) -> Array:
-        return self._base.rollout(currents @ self._shares + self._pending)
+        return self._first.rollout(currents) + self._second.rollout(currents)
+
+    def jacobian(self, currents: Array) -> Array:
+        return self._first.jacobian(currents) + self._second.jacobian(currents)
+
+    def linearize(self, currents: Array) -> Array:
+        return self._first.linearize(currents) + self._second.linearize(currents)
+
+
+class MappedForecast(Forecast):
+    """Another forecast, whose [currents, 1] are `[commands, 1] @ mapping`."""
+
+    def __init__(self, base: Forecast, mapping: Array) -> None:
+        self.affine = base.affine
+        self._base = base
+        self._mapping = mapping
+
+    def _currents(self, commands: Array) -> Array:
+        return commands @ self._mapping[:-1, :-1] + self._mapping[-1, :-1]
+
+    def rollout(self, currents: Array) -> Array:
+        return self._base.rollout(self._currents(currents))
 
     def jacobian(self, currents: Array) -> Array:
         return self.linearize(currents)[:-1].T
 
     def linearize(self, currents: Array) -> Array:
-        matrix = self._base.linearize(currents @ self._shares + self._pending)
-        return np.vstack([self._shares @ matrix[:-1], self._pending @ matrix[:-1] + matrix[-1]])
+        return self._mapping.dot(self._base.linearize(currents if self.affine else self._currents(currents)))

@@ -1,45 +1,32 @@
-"""One run's memory: a window of sensors, the torque observer, and what earlier strides taught.
+"""One run's memory: the estimator, and the window of recent ticks that models read.
 
-Training replays logs through this same class, so a model sees live exactly what it saw in training.
+Training replays logs through this same stage, so a model sees live exactly what it saw in training.
 """
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import casadi as ca
 import numpy as np
 
-from dynamics_models.compiled import Expression, clip, function, in_place
-from dynamics_models.device.motion import delivered_torque, mean_current
-from dynamics_models.errors import require_between
-from dynamics_models.gait.preview import ANGLE, LOAD, USUAL, Preview
-from dynamics_models.models.physics import LAGS, Physics, slopes
-from dynamics_models.signals import GRAVITY, Array
+from dynamics_models.compiled import Expression
+from dynamics_models.estimation.estimates import Estimates
+from dynamics_models.estimation.estimator import HEARD, Estimator, Sensed, Wearing, estimated
+from dynamics_models.estimation.kalman import Reading
+from dynamics_models.estimation.outlook import Adaptation, expectations
+from dynamics_models.estimation.present import Present, command_map, present_of
+from dynamics_models.estimation.prior import prior_of
+from dynamics_models.estimation.process import Impedance
+from dynamics_models.gait.preview import ANGLE, LOAD, Preview
+from dynamics_models.models.physics import Physics
+from dynamics_models.records import Machine, array_of
+from dynamics_models.signals import FEET, GRAVITY, Array
 
 DERIVED = ("motor_current", "velocity", "estimated_torque", "residual", "shift", "load_error", "angle_error")
 OUTLOOK = ("torque", "angle", "load")
-_HARMONICS = 12
-_LOAD_MEMORY = 0.12  # s for which a load unlike the expected one is taken to last
-_CARRIED = 4  # values that one tick hands to the next beside the window and the lessons
-
-
-@dataclass(frozen=True)
-class Adaptation:
-    """Stride-to-stride learning of the torque that the reference does not foresee.
-
-    Attributes:
-        rate: Share of each stride's residual that is learned; 0 turns learning off.
-        bound: Largest learned torque, Nm/kg.
-    """
-
-    rate: float = 0.2
-    bound: float = 0.8
-
-    def __post_init__(self) -> None:
-        require_between(0.0, 0.8, rate=self.rate)
-        require_between(0.0, 2.0, bound=self.bound)
+PRESENT = len(array_of(Present()))
+_UNSTATED_DELAY = 0.045  # s beyond the stated or fitted delay that can be found
 
 
 def channels(signals: Sequence[str]) -> tuple[str, ...]:
@@ -47,169 +34,251 @@ def channels(signals: Sequence[str]) -> tuple[str, ...]:
     return (*signals, *DERIVED)
 
 
+@dataclass(frozen=True)
+class Shape:
+    """All that fixes a history's layout and equations.
+
+    Attributes:
+        signals: Those in the window.
+        rows: Of the window.
+        adaptive: Whether the model follows the estimated wearer, rather than that of its physics.
+        delay: As stated, s; None for the one that the logs showed, if any.
+    """
+
+    physics: Physics
+    signals: tuple[str, ...]
+    rows: int
+    horizon: int
+    span: int
+    adaptive: bool
+    delay: float | None = None
+
+    @property
+    def period(self) -> float:
+        """Of a tick, s."""
+        return 1 / self.physics.rate
+
+    @property
+    def heard(self) -> tuple[str, ...]:
+        """Every signal that the window or the estimator takes."""
+        return tuple(dict.fromkeys([*self.signals, *HEARD]))
+
+
+@dataclass
+class Features:
+    """What a model reads. `History` describes the fields."""
+
+    window: Expression
+    outlook: Expression
+    present: Present = field(default_factory=Present)
+
+    @classmethod
+    def blank(cls, shape: Shape) -> "Features":
+        """All zeros."""
+        return cls(np.zeros((shape.rows, len(channels(shape.signals)))), np.zeros((shape.span + 1, len(OUTLOOK))))
+
+
+@dataclass
+class Memory:
+    """A history's state, with this tick's input.
+
+    Attributes:
+        commands: Turns coming commands [u, 1] into [currents, 1] as a model should see them.
+        adapted: `features.present` with the estimated wearer, whichever the model takes.
+        expected: The torque that was expected at the last tick, Nm.
+        measured: The torque sensor's reading then, Nm.
+        walking: Whether the wearer walked then.
+    """
+
+    wearing: Wearing
+    sensed: Sensed
+    estimator: Estimator
+    features: Features
+    commands: Expression
+    adapted: Present = field(default_factory=Present)
+    expected: Expression = 0.0
+    measured: Expression = 0.0
+    walking: Expression = 0.0
+
+    @classmethod
+    def first(cls, shape: Shape, mass: float, adaptation: Adaptation) -> "Memory":
+        """Before the first tick, for a wearer of `mass` kg."""
+        physics = shape.physics
+        delay = physics.delay if physics.delay or physics.leg else None
+        delay = delay if shape.delay is None else shape.delay
+        prior = prior_of(physics.wearer, delay, physics.leg, adaptation.rate > 0)
+        return cls(
+            Wearing(mass, adaptation.rate, adaptation.bound, prior[1]),
+            Sensed({name: Reading() for name in shape.heard}, Preview.of(shape.span, 0.0), gap=1.0),
+            Estimator.first(physics.device, shape.period, shape.span, (delay or 0.0) + _UNSTATED_DELAY, prior),
+            Features.blank(shape),
+            np.eye(shape.horizon + 1),
+        )
+
+
+def remembered(shape: Shape, state: Memory) -> Memory:
+    """Take in `state.sensed`. After a gap, the new row fills the whole window."""
+    physics, sensed, wearing, old = shape.physics, state.sensed, state.wearing, state.features
+    estimator = estimated(physics.device, shape.period, wearing, state.estimator, sensed)
+    adapted = present_of(shape.period, estimator)
+    fixed = Impedance(physics.wearer.stiffness, physics.wearer.damping, physics.leg.socket if physics.leg else 0.0)
+    present = adapted if shape.adaptive else present_of(shape.period, estimator, fixed)
+    motion, outlook = present.motion, estimator.outlook
+
+    def unless_gap(value: Expression, otherwise: Expression) -> Expression:
+        return ca.if_else(sensed.gap, otherwise, value)
+
+    expected = expectations(outlook[:3, :], shape.period)[0].yielding(present.wearer).under(motion)
+    foreseen = replace(expectations(old.outlook[:3, :], shape.period)[1], load=outlook[0, LOAD])
+    signals = _signals(shape, state, estimator)
+    estimate = estimator.balance
+    if "ankle_torque" in physics.signals:
+        estimate = unless_gap((signals["ankle_torque"] + state.measured) / 2, signals["ankle_torque"])
+    derived = {
+        "motor_current": estimator.acted,
+        "velocity": motion.rotor_speed,
+        "estimated_torque": estimate,
+        "residual": estimate - unless_gap((expected + state.expected) / 2, expected),
+        "shift": unless_gap(expected - foreseen.yielding(present.wearer).under(motion), 0),
+        "load_error": outlook[0, LOAD] - sensed.preview.table[0, LOAD],
+        "angle_error": signals["ankle_angle"] - outlook[0, ANGLE],
+    }
+    row = ca.horzcat(*((signals | derived)[name] for name in channels(shape.signals)))
+    window = ca.vertcat(unless_gap(old.window[1:, :], ca.repmat(row, shape.rows - 1, 1)), row)
+    rate = wearing.rate * sensed.learn * (1 - sensed.gap) * state.walking
+    lessons = estimator.lessons.taught(sensed.preview, adapted.residual, rate, wearing.bound * wearing.mass)
+    return replace(
+        state,
+        estimator=replace(estimator, lessons=lessons),
+        features=Features(window, outlook, present),
+        adapted=adapted,
+        commands=command_map(physics.device, shape.period, estimator, shape.horizon),
+        expected=expected,
+        measured=signals["ankle_torque"],
+        walking=sensed.preview.phase_step > 0,
+    )
+
+
+def _signals(shape: Shape, state: Memory, estimator: Estimator) -> dict[str, Expression]:
+    """Each signal as a model should see it: on time, zeroed, and bridged by the estimator where it knows better."""
+    readings, mass, motion = state.sensed.readings, state.wearing.mass, estimator.motion
+    values = {name: reading.value for name, reading in readings.items()}
+    for name in FEET:
+        values[name] -= state.estimator.zeros[name].offset * mass * GRAVITY
+    bridges = {
+        "ankle_angle": motion.foot,
+        "grf_prosthesis": estimator.outlook[0, LOAD] * mass * GRAVITY,
+        "ankle_torque": estimator.belief.moving.torque,
+    }
+    values |= {name: ca.if_else(readings[name].believed, values[name], bridge) for name, bridge in bridges.items()}
+    values["motor_velocity"] = motion.rotor_speed * shape.physics.device.ratio(motion.foot)
+    return {
+        name: value * shape.physics.mass / mass if name.startswith("grf") else value for name, value in values.items()
+    }
+
+
 class History:
     """Everything that a model may read at one tick. The arrays are views that change in place.
 
     Attributes:
-        channels: The sensor signals, with forces scaled to the mass of the model's wearer; then
-            `motor_current` (A, applied during the tick that ended at the
-            row), `velocity` (drivetrain output, rad/s), `estimated_torque` (Nm, the observer's mean over
-            that tick), `residual` (Nm, that less the expected torque), `shift` (Nm by which a new phase
-            estimate moved the expectation), `load_error` (body weights) and `angle_error` (rad).
+        channels: The sensor signals, with the motor's velocity freed of its lag, and forces zeroed and scaled to the
+            mass of the model's wearer. Then `motor_current` (A, under which the model's device would have done what
+            this one did in the tick that ended at the row), `velocity` (drivetrain output, rad/s), `estimated_torque`
+            (Nm, the mean over that tick), `residual` (Nm, that less the expected torque), `shift` (Nm by which a new
+            phase estimate moved the expectation), `load_error` (body weights) and `angle_error` (rad).
         window: Shape (ticks, channels), oldest row first.
         outlook: Shape (span + 1, 3): the wearer's expected torque (Nm), angle (rad) and load (body
             weights), from now on. It is the preview, corrected by the measured load and earlier strides.
+        present: The estimator's view of the motion, the residual torque, the wearer and the inertia now.
         horizon: Ticks that a forecast covers.
         span: Ticks that the preview covers; no fewer than the horizon.
-        features: `window` and `outlook` as one flat array.
+        features: `window`, `outlook` and `present` as one flat array.
         targets: The latest preview's table.
-        phase_step: Its gait cycles per tick; 0 unless the wearer is walking.
+        commands: The matrix that turns coming commands [u, 1] into the [currents, 1] that a forecast takes.
     """
 
-    def __init__(
-        self,
-        physics: Physics,
-        signals: Sequence[str],
-        window: int,
-        horizon: int,
-        span: int,
-        mass: float,
-        adaptation: Adaptation,
-    ) -> None:
-        self.channels, self.horizon = channels(signals), horizon
-        self.span = max(span, 2)  # slopes take three points
-        rows = max(window, LAGS)
-        cells, outlook = rows * len(self.channels), (self.span + 1) * len(OUTLOOK)
-        self._state = np.zeros(cells + outlook + _CARRIED + self.span + 2 * _HARMONICS + 1)
-        self._next = np.zeros_like(self._state)
-        self._reading = np.zeros(len(signals) + 6)
-        self.targets = np.zeros((self.span + 1, 4))
-        self.features = self._state[: cells + outlook]
-        self.window = self._state[:cells].reshape(rows, -1)
-        self.outlook = self._state[cells : cells + outlook].reshape(-1, len(OUTLOOK))
-        self._learned = self._state[cells + outlook + _CARRIED :]
-        update = _update(physics, tuple(signals), rows, self.span, mass, adaptation)
-        self._update = in_place(update, [self._state, self._reading, self.targets], [self._next])
-        self._fresh, self.phase_step = 1.0, 0.0
+    def __init__(self, shape: Shape, memory: Memory) -> None:
+        self.shape = shape
+        self.memory = memory
+        self.channels = channels(shape.signals)
+        self.horizon = shape.horizon
+        self.span = shape.span
+        self.window: Array = memory.features.window
+        self.outlook: Array = memory.features.outlook
+        self.present = memory.features.present
+        self.features: Array = memory.features.flat  # type: ignore[attr-defined]
+        self.targets: Array = memory.sensed.preview.table
+        self.commands: Array = memory.commands
 
     def __getitem__(self, channel: str) -> Array:
         """One channel's window, oldest first."""
         return self.window[:, self.channels.index(channel)]
 
-    def push(self, values: Sequence[float], current: float, preview: Preview, elapsed: float, learn: bool) -> None:
+    @property
+    def phase_step(self) -> float:
+        """The latest preview's gait cycles per tick; 0 unless the wearer is walking."""
+        return self.memory.sensed.preview.phase_step
+
+    @property
+    def estimates(self) -> Estimates:
+        """What the estimator has learned of the leg."""
+        return Estimates.of(self.memory.estimator, self.shape.physics.device, self.memory.wearing.mass)
+
+    def acting(self, commands: Array) -> Array:
+        """The currents (A) to give a forecast, for the horizon's coming commands."""
+        return commands @ self.commands[:-1, :-1] + self.commands[-1, :-1]
+
+    def offset(self, force: str) -> float:
+        """What one of the two load cells reads with no load, N."""
+        return self.memory.estimator.zeros[force].offset * self.memory.wearing.mass * GRAVITY
+
+    def show(self, preview: Preview) -> None:
+        """Set the preview of the coming tick."""
+        shown = self.memory.sensed.preview
+        self.targets[:] = preview.table
+        shown.stiffness = preview.stiffness
+        shown.damping = preview.damping
+        shown.phase = preview.phase
+        shown.phase_step = preview.phase_step
+        shown.priority = preview.priority
+
+
+class Replayed(History):
+    """A history that is fed from a log, outside any controller."""
+
+    def __init__(self, shape: Shape, mass: float, adaptation: Adaptation) -> None:
+        self._machine = Machine(Memory.first(shape, mass, adaptation), _stages, shape)
+        super().__init__(shape, self._machine.state)
+
+    def push(
+        self,
+        values: Sequence[float],
+        current: float,
+        preview: Preview,
+        elapsed: float,
+        learn: bool,
+        further: Mapping[str, float] | None = None,
+    ) -> None:
         """Add a tick.
 
         Args:
-            values: The sensor signals, finite and in order.
-            current: Mean current since the last tick, A.
+            values: The window's signals, finite and in order.
+            current: Mean command since the last tick, A.
             preview: The reference's, `span` ticks long.
             elapsed: Seconds since the last tick.
-            learn: Whether this tick may teach later strides.
+            learn: Whether this tick may teach anything that lasts.
+            further: Other signals that the estimator uses.
         """
-        self._reading[:] = (*values, current, elapsed, preview.phase, preview.phase_step, learn, self._fresh)
-        self.targets[:] = preview.table
-        self._update()
-        self.phase_step = preview.phase_step
-        self._state[:] = self._next
-        if self._fresh:
-            self.window[:-1] = self.window[-1]
-            self._fresh = 0.0
-
-    def restart(self) -> None:
-        """Drop the window after a gap: the next tick fills every row. What strides taught is kept."""
-        self._fresh = 1.0
-
-    def forget(self) -> None:
-        """Drop what earlier strides taught."""
-        self._learned[:] = 0
+        sensed = self.memory.sensed
+        for name, value in (*zip(self.shape.signals, values), *(further or {}).items()):
+            sensed.readings[name].flat[:] = value, 1.0  # type: ignore[attr-defined]
+        sensed.sent = sensed.flowed.value = current
+        sensed.elapsed = elapsed
+        sensed.learn = float(learn)
+        self.show(preview)
+        self._machine.run["remember"]()
+        sensed.gap = 0.0
 
 
-@lru_cache(maxsize=32)
-def _update(
-    physics: Physics, signals: tuple[str, ...], rows: int, span: int, mass: float, adaptation: Adaptation
-) -> ca.Function:
-    device, wearer, period = physics.device, physics.wearer, 1 / physics.rate
-    names = channels(signals)
-    window = ca.SX.sym("window", len(names), rows)
-    old_outlook = ca.SX.sym("outlook", len(OUTLOOK), span + 1)
-    carried = ca.SX.sym("carried", _CARRIED + span)
-    learned = ca.SX.sym("learned", 2 * _HARMONICS + 1)
-    reading = ca.SX.sym("reading", len(signals) + 6)
-    table = ca.SX.sym("table", 4, span + 1)
-    *values, current, elapsed, phase, phase_step, learn, fresh = ca.vertsplit(reading)
-    now, before = dict(zip(signals, values)), dict(zip(names, ca.vertsplit(window[:, -1])))
-    old_expected, old_velocity_ahead, old_torque, old_walking, *old_lessons = ca.vertsplit(carried)
-
-    def unless_fresh(value: Expression, otherwise: Expression) -> Expression:
-        return ca.if_else(fresh, otherwise, value)
-
-    angle = now["ankle_angle"]
-    if "motor_velocity" in physics.signals:
-        velocity = now["motor_velocity"] / device.ratio(angle)
-    else:
-        velocity = unless_fresh((angle - before["ankle_angle"]) / elapsed, 0)
-    load = ca.fmax(now["grf_prosthesis"], 0) / (mass * GRAVITY) if "grf_prosthesis" in now else table[LOAD, 0]
-    load_error = load - table[LOAD, 0]
-
-    bound, walking = adaptation.bound * mass, phase_step > 0
-    # Lessons are smooth in phase, so each is looked up once, as it enters the outlook.
-    newest = clip(_series(learned, 2 * math.pi * (phase + span * phase_step)), -bound, bound)
-    lessons = [walking * lesson for lesson in (*old_lessons, newest)]
-    torques = [table[USUAL, j] + lessons[j] for j in range(span + 1)]
-    angles = [table[ANGLE, j] for j in range(span + 1)]
-    loads = [ca.fmax(table[LOAD, j] + load_error * math.exp(-j * period / _LOAD_MEMORY), 0) for j in range(span + 1)]
-    velocities = slopes(angles, period)
-
-    # Behind a series spring the foot's speed is not the drivetrain's, but under load the two are close.
-    expected = torques[0] + wearer.reaction(load, angle - angles[0], velocity - velocities[0])
-    foreseen = old_outlook[0, 1] + wearer.reaction(load, angle - old_outlook[1, 1], velocity - old_velocity_ahead)
-    if "ankle_torque" in physics.signals:
-        estimate = (now["ankle_torque"] + old_torque) / 2
-    else:
-        between, speed = (angle + before["ankle_angle"]) / 2, (velocity + before["velocity"]) / 2
-        flowing = mean_current(device, current, before["motor_current"], elapsed)
-        if "motor_velocity" not in physics.signals:  # the angle's second difference is centred on the last tick
-            between, flowing = before["ankle_angle"], (current + before["motor_current"]) / 2
-        flowing = device.motor.reachable(flowing, speed * device.ratio(angle))
-        estimate = delivered_torque(device, between, speed, (velocity - before["velocity"]) / elapsed, flowing)
-    still = delivered_torque(device, angle, velocity, 0, current)
-    estimate = unless_fresh(estimate, now.get("ankle_torque", still))
-    residual = estimate - unless_fresh((expected + old_expected) / 2, expected)
-    row = ca.vertcat(
-        *(value * physics.mass / mass if name.startswith("grf") else value for name, value in now.items()),
-        current,
-        velocity,
-        estimate,
-        residual,
-        unless_fresh(expected - foreseen, 0),
-        load_error,
-        angle - angles[0],
-    )
-
-    # Least mean squares on a Fourier series in phase. The clips keep one wild stride from teaching much.
-    basis = ca.gradient(_series(learned, 2 * math.pi * (phase - phase_step / 2)), learned)
-    gain = adaptation.rate * learn * (1 - fresh) * old_walking * phase_step * clip(residual, -bound / 2, bound / 2)
-    shares = ca.DM([1.0] + [2.0] * 2 * _HARMONICS)
-    inputs = [ca.vertcat(ca.vec(window), ca.vec(old_outlook), carried, learned), reading, table]
-    state = ca.vertcat(
-        ca.vec(window[:, 1:]),
-        row,
-        *(value for triple in zip(torques, angles, loads) for value in triple),
-        expected,
-        velocities[1],
-        now.get("ankle_torque", 0),
-        walking,
-        *lessons[1:],
-        clip(learned + gain * shares * basis, -bound, bound),
-    )
-    return function(inputs, [state])
-
-
-def _series(coefficients: Expression, x: Expression) -> Expression:
-    """A Fourier series at `x`, by Clenshaw's recurrence."""
-    twice_cos = 2 * ca.cos(x)
-    a = a_next = b = b_next = 0
-    for n in range(_HARMONICS, 0, -1):
-        a, a_next = coefficients[2 * n - 1] + twice_cos * a - a_next, a
-        b, b_next = coefficients[2 * n] + twice_cos * b - b_next, b
-    return coefficients[0] + a * twice_cos / 2 - a_next + b * ca.sin(x)
+def _stages(shape: Shape) -> dict[str, Any]:
+    return {"remember": lambda memory: remembered(shape, memory)}

@@ -9,7 +9,7 @@ import onnxruntime as ort
 
 from dynamics_models.errors import choose, require_count
 from dynamics_models.files import Strict
-from dynamics_models.models.analytical import PhysicsForecast
+from dynamics_models.models.analytical import PhysicsForecast, without_stops
 from dynamics_models.models.forecast import AffineForecast, Forecast, OffsetForecast
 from dynamics_models.models.graph import Floats, bind_graph, open_graph
 from dynamics_models.models.history import History
@@ -43,7 +43,8 @@ class NetworkSize(Strict):
 class LearnedModel(BufferedModel):
     """A network that reads the history once a tick.
 
-    "ffn", "gru" and "da-gru" emit the whole affine map from coming currents to outputs. "hybrid" emits a
+    "ffn", "gru" and "da-gru" emit an affine map from coming currents to outputs, so they learn what current does. An
+    adaptive one emits its departure from the physics, linearised about the present current. "hybrid" emits only a
     correction to the analytical model's forecast, so its response to current is the physics'.
 
     Attributes:
@@ -69,7 +70,7 @@ class LearnedModel(BufferedModel):
 
     def bind(self, history: History) -> Callable[[], Forecast]:
         inputs, outputs, run = bind_graph(self.session)
-        features, horizon, longest = history.features, history.horizon, history.span
+        features, horizon, longest = history.features[: inputs.size], history.horizon, history.span
         columns = np.r_[:horizon, longest : longest + horizon]
         forecast: Forecast
         if self.info.name == "hybrid":
@@ -85,14 +86,16 @@ class LearnedModel(BufferedModel):
 
             return correct
 
-        matrix = np.zeros((horizon + 1, 2 * horizon))
-        forecast = AffineForecast(matrix)
+        matrix, currents = np.zeros((horizon + 1, 2 * horizon)), history["motor_current"]
+        forecast, base = AffineForecast(matrix), PhysicsForecast(without_stops(self.physics), history)
         part = 0 if horizon == longest else np.ix_([0], np.r_[:horizon, longest], columns)
 
         def predict() -> Forecast:
             inputs[0] = features
             run()
             matrix[:] = outputs[part]
+            if self.info.adaptive:
+                np.add(matrix, base.refresh().linearize(currents.item(-1)), out=matrix)
             return forecast
 
         return predict

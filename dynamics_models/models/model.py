@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from dynamics_models.errors import InputError, require_count
+from dynamics_models.estimation.outlook import Adaptation
 from dynamics_models.files import PathLike, Strict
 from dynamics_models.models.forecast import Forecast
-from dynamics_models.models.history import Adaptation, History
+from dynamics_models.models.history import History, Replayed, Shape
 from dynamics_models.models.physics import LAGS, Physics
 from dynamics_models.models.report import TrainingReport
 
@@ -45,6 +46,8 @@ class ModelInfo(Strict):
         angle_error: RMS error of its angle forecasts on held-out data, rad.
         authority: The verdict of training; None if there was none.
         report: Its held-out error and the notes of its fit; None if none was stored.
+        adaptive: Whether its forecasts follow the wearer in `history.present`, and a network's build on the physics'.
+            For any other model, a controller adds what the physics says that the estimated wearer changes.
     """
 
     name: str
@@ -56,6 +59,7 @@ class ModelInfo(Strict):
     authority: Authority | None = None
     memory: int = 0
     report: TrainingReport | None = None
+    adaptive: bool = False
 
     def __post_init__(self) -> None:
         if len(self.signals) > MAX_SIGNALS:
@@ -102,16 +106,19 @@ class Model(ABC):
         """Return `forecast` tied to one history. Override it to allocate buffers once per run."""
         return partial(self.forecast, history)
 
-    def new_history(self, horizon: int, mass: float | None = None, adaptation: Adaptation | None = None) -> History:
-        """An empty history for one run, for a wearer of `mass` kg."""
+    def shape(self, horizon: int, delay: float | None = None) -> Shape:
+        """That of the history which it reads, for a horizon in ticks and a stated delay in s."""
         require_count(1, MAX_HORIZON, horizon=horizon)
         longest = self.info.horizon or horizon
         if horizon > longest:
             raise InputError(f"this {self.info.name} model forecasts {longest} ticks; train one with horizon={horizon}")
-        mass, adaptation = mass or self.physics.mass, adaptation or Adaptation()
-        return History(
-            self.physics, self.info.signals, max(self.info.window, self.info.memory), horizon, longest, mass, adaptation
-        )
+        info, span = self.info, max(longest, 2)  # slopes take three points
+        rows = max(info.window, info.memory, LAGS)
+        return Shape(self.physics, tuple(info.signals), rows, horizon, span, info.adaptive, delay)
+
+    def new_history(self, horizon: int, mass: float | None = None, adaptation: Adaptation | None = None) -> Replayed:
+        """An empty history to `push` a log through, for a wearer of `mass` kg."""
+        return Replayed(self.shape(horizon), mass or self.physics.mass, adaptation or Adaptation())
 
     def save(self, path: PathLike) -> None:
         """Write the model as one file, whole or not at all."""

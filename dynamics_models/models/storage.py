@@ -24,7 +24,7 @@ from dynamics_models.models.torque_network import MAX_BYTES, NetworkSpec, Torque
 from dynamics_models.models.windowed import WindowModel
 from dynamics_models.plain_data import from_json
 
-FORMAT_VERSION = 2  # version 1 lacks `digest` and `info.report`; each later field has a default that means "absent"
+FORMAT_VERSION = 2  # each field that version 1 lacks has a default that means "absent"
 MODEL_NAMES = ("analytical", *NETWORKS)
 SHIPPED = Path(__file__).parent.parent / "shipped"
 _MANIFEST = "model.json"
@@ -94,6 +94,7 @@ def _digest(manifest: _Manifest, members: dict[str, bytes]) -> str:
     """Ties the network to what it was trained to read. It finds edits and mix-ups; it is no signature."""
     info = manifest.info
     layout = [info.name, info.signals, int(info.window), int(info.horizon or 0), float(manifest.physics.rate)]
+    layout.append(bool(info.adaptive))
     inputs = manifest.spec.signals if manifest.spec else ()
     digest = hashlib.sha256(json.dumps([*layout, inputs]).encode())
     for name in "graph.onnx", "weights.npz":

@@ -12,7 +12,7 @@ class Forecaster(nn.Module):
     """From a history's features to a matrix M of shape (horizon + 1, 2 horizon): outputs = [currents, 1] @ M.
 
     A mask keeps each current from moving earlier outputs. A hybrid has the last row alone. The buffers hold the
-    scaling and a least-squares fit, from which the layers learn the departures.
+    scaling, and a linear model that the layers add to.
     """
 
     feature_mean: Tensor
@@ -61,7 +61,7 @@ class Forecaster(nn.Module):
             model.info.name,
             len(history.window),
             len(history.channels),
-            len(history.features),
+            len(model.weights["feature_mean"]),
             horizon,
             model.size,
             dropout,

@@ -10,7 +10,7 @@ from dynamics_models.models.torque_network import TorqueNetwork
 from dynamics_models.signals import Array
 from dynamics_models.study.dataset import Dataset, Filtering, windows
 from dynamics_models.training.identify import elementwise
-from dynamics_models.training.logs import at_rate, delayed
+from dynamics_models.training.logs import at_rate
 from dynamics_models.training.samples import Ticks, replay
 
 RIDGE_WINDOW = 20
@@ -81,10 +81,7 @@ def by_model(data: Dataset, targets: Ticks, model: Model, lead: int) -> Array:
     for trial, mass, (first, _, test, end) in zip(data.trials, data.masses, data.bounds):
         if test == end:
             continue
-        log = delayed(
-            at_rate(trial, (*model.info.signals, "ankle_torque", "grf_prosthesis"), model.rate),
-            model.physics.delay * model.rate,
-        )
+        log = at_rate(trial, (*model.info.signals, "ankle_torque", "grf_prosthesis"), model.rate)
         # The preview comes from the part before the test, or failing that from the built-in stride.
         before = log.rows(0, test - first)
         stride = Stride.mean_of(before, mass=mass) if before.duration > 2 * LONGEST_STRIDE else typical_stride()
@@ -93,6 +90,6 @@ def by_model(data: Dataset, targets: Ticks, model: Model, lead: int) -> Array:
         for row in replay(log, history, stride, mass):
             if first + row in wanted:
                 predictions[first + row + lead] = (
-                    forecast().rollout(currents[None, row : row + lead])[0, lead - 1] / mass
+                    forecast().rollout(history.acting(currents[None, row : row + lead]))[0, lead - 1] / mass
                 )
     return predictions[targets]

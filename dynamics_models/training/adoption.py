@@ -35,7 +35,13 @@ def adopt(
     spec, verdict = network.spec, info.authority
     assert verdict is not None
     window, memory = max(spec.window + spec.lead, LAGS), round(LONGEST_STRIDE * spec.rate)
-    info = replace(info, name="window-hybrid" if hybrid else "window", window=window, memory=0 if hybrid else memory)
+    info = replace(
+        info,
+        name="window-hybrid" if hybrid else "window",
+        window=window,
+        memory=0 if hybrid else memory,
+        adaptive=hybrid,
+    )
     model = WindowModel(info, physics, network)
     horizon = model.default_horizon if hybrid else max(round(0.05 * spec.rate), 1)
 
@@ -78,7 +84,7 @@ def forecasts_at(
         forecast = model.bind(history)
         for row in replay(trial, history, stride, model.physics.mass):
             if first + row in wanted:
-                outputs.append(forecast().rollout(trial["motor_current"][None, row : row + horizon])[0])
+                outputs.append(forecast().rollout(history.acting(trial["motor_current"][None, row : row + horizon]))[0])
         first += len(trial)
     return np.array(outputs)
 
@@ -95,4 +101,9 @@ def _probes(
             if row % every == 0 and model.info.window < row < len(trial) - horizon:
                 forecast.refresh()
                 outputs = [trial[name][row + 1 : row + 1 + horizon] for name in ("ankle_torque", "ankle_angle")]
-                yield history, forecast, trial["motor_current"][row : row + horizon], np.concatenate(outputs)
+                yield (
+                    history,
+                    forecast,
+                    history.acting(trial["motor_current"][row : row + horizon]),
+                    np.concatenate(outputs),
+                )

@@ -2,31 +2,38 @@
 
 from dataclasses import replace
 
+import casadi as ca
 import numpy as np
 
-from dynamics_models.models.physics import LAGS, Physics, residual_terms, slopes
-from dynamics_models.training.identify import thin
+from dynamics_models.compiled import function
+from dynamics_models.estimation.outlook import expectations
+from dynamics_models.models.history import Features
+from dynamics_models.models.physics import Physics
+from dynamics_models.models.residual import residual_terms
+from dynamics_models.records import flattened, symbols
 from dynamics_models.training.samples import Samples
+
+_MOST_TICKS = 100_000
+# Toward the estimator's own prediction. A closer fit predicts the logs better, and rings on a stiff wearer.
+_RIDGE = 0.03
 
 
 def fit_predictor(physics: Physics, samples: Samples) -> Physics:
-    """Regress the residual torque at each tick of the horizon on the recent residuals."""
-    ticks = thin(samples.training)
-    past = [
-        [samples.channel(name)[ticks - lag].astype(float) for lag in range(LAGS)]
-        for name in ("residual", "shift", "load_error")
-    ]
-    torques, angles, loads = samples.outlooks[ticks].T.astype(float)
-    velocities = slopes(list(angles), 1 / physics.rate)
-    predictor = []
-    for j in range(samples.horizon + 1):
-        angle, velocity = (samples.channel(name)[ticks + j] for name in ("ankle_angle", "velocity"))
-        expected = torques[j] + physics.wearer.reaction(loads[j], angle - angles[j], velocity - velocities[j])
-        design = np.column_stack(residual_terms(past[0], past[1], past[2], loads[0], loads[j]))
-        gram = design.T @ design
-        ridge = np.diag(1e-4 * np.diag(gram) + 1e-6)
-        predictor.append(
-            tuple(np.linalg.solve(gram + ridge, design.T @ (samples.torque[ticks + j] - expected)).tolist())
-        )
+    """Regress the residual torque at each tick of the horizon on the recent ones.
+
+    The residual is what is left of the label once the wearer's answer to the motion that really followed is out.
+    """
+    shape, ticks = samples.shape, samples.training[:: 1 + len(samples.training) // _MOST_TICKS]
+    now, then = symbols(Features.blank(shape)), symbols(Features.blank(shape).present)
+    expected, predictor = expectations(now.outlook, shape.period), []
+    for j, terms in enumerate(residual_terms(shape, now)):
+        explained = expected[j].yielding(now.present.wearer).under(then.motion)
+        law = function([flattened(now), flattened(then)], [ca.vertcat(*terms, explained + terms[-1])])
+        rows = samples.evaluated(law, ticks, samples.presents[ticks + j])
+        design, missed = rows[:, :-2], samples.torque[ticks + j] - rows[:, -1]
+        weighted = design.T / (1 + (missed / missed.std()) ** 2)  # so that a few wild strides do not decide
+        gram = weighted @ design
+        ridge = np.diag(_RIDGE * np.diag(gram) + 1e-6)
+        predictor.append((*np.linalg.solve(gram + ridge, weighted @ missed).tolist(), 1.0))
     misses = samples.channel("estimated_torque")[ticks] - (samples.torque[ticks] + samples.torque[ticks - 1]) / 2
     return replace(physics, predictor=tuple(predictor), observer_noise=float(misses.std()))

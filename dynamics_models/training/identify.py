@@ -1,4 +1,4 @@
-"""Least-squares identification of the drivetrain, the cam and the wearer from logs."""
+"""Least-squares identification of the drivetrain and the cam from logs."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,16 +7,14 @@ import casadi as ca
 import numpy as np
 from scipy.optimize import lsq_linear
 
-from dynamics_models.compiled import Expression, clip, function, in_place
+from dynamics_models.compiled import Expression, function, in_place
 from dynamics_models.device import Cam, Device, Friction
-from dynamics_models.device.motion import Wearer, delivered_torque, mean_current
-from dynamics_models.device.response import SLOWEST_PERIOD, ResponseTest
+from dynamics_models.device.motion import delivered_torque, mean_current
 from dynamics_models.gait.events import true_phase
 from dynamics_models.signals import GRAVITY, Array
 from dynamics_models.trial import Trial
 
-# Assumed where the logs cannot show how the wearer yields. It errs stiff, since a guess that is too soft rings.
-UNEXCITED_WEARER = Wearer(550.0, 10.0)
+_SURE_SUPPLY = 0.72  # of the described voltage, above which the current may not have flowed
 _MOST_ROWS = 200_000  # more add nothing to a fit of a few dozen numbers
 _SMOOTHING = np.hanning(7)[1:-1] / np.hanning(7).sum()
 _DEVICE_BOUNDS = {
@@ -26,7 +24,6 @@ _DEVICE_BOUNDS = {
     "Coulomb friction, in Nm,": (0.0, np.inf),
     "friction's share of the load": (0.0, np.inf),
 }
-_WEARER_BOUNDS = {"stiffness, in Nm/rad,": (20.0, 50_000.0), "damping, in Nm s/rad,": (0.0, 500.0)}
 _AT_BOUND = 1e-6  # in each constant's own unit
 
 
@@ -74,17 +71,6 @@ def load_of(trial: Trial, mass: float) -> Array:
     return np.maximum(trial["grf_prosthesis"], 0) / (mass * GRAVITY)
 
 
-def fit_delay(trials: Sequence[Trial], device: Device) -> float:
-    """Ticks from a logged current to the drivetrain's answer; 0 unless the logs clearly show a delay."""
-    period = 1 / trials[0].rate
-    if period > SLOWEST_PERIOD or "motor_velocity" not in trials[0]:
-        return 0.0
-    test = ResponseTest(device, period)
-    parts = [(trial["motor_current"][:-1], np.diff(velocity_of(trial, device)) / period) for trial in trials]
-    misfits = [test.misfits(*part) for part in parts if len(part[0]) > 2 * test.lead_in]
-    return test.delays.item(test.verdict(np.mean(misfits, axis=0)))
-
-
 def fit_device(trials: Sequence[Trial], described: Device) -> DeviceFit:
     """Fit efficiency, inertia, cam and friction. Geometry and motor constants stay as described."""
     locked = label_restates_motion(trials, described)
@@ -106,12 +92,15 @@ def fit_device(trials: Sequence[Trial], described: Device) -> DeviceFit:
         angle: Expression, velocity: Expression, acceleration: Expression, *currents: Expression
     ) -> Expression:
         current = mean_current(described, currents[0], currents[1], 1 / trials[0].rate)
-        current = clip(current, *described.motor.supply_window(velocity * described.ratio(angle)))
+        volts = current * described.motor.resistance + described.motor.torque_constant * velocity * described.ratio(
+            angle
+        )
+        unsure = ca.fabs(described.stops.torque(angle)) + (ca.fabs(volts) > _SURE_SUPPLY * described.motor.voltage)
         base, *nudged = (
             delivered_torque(d, angle, velocity, acceleration, current) for d in (build(origin.tolist()), *probes)
         )
         slopes = ca.vertcat(*nudged) / 0.5 - base / 0.5
-        return ca.vertcat(slopes, base - ca.dot(slopes, origin), ca.fabs(described.stops.torque(angle)))
+        return ca.vertcat(slopes, base - ca.dot(slopes, origin), unsure)
 
     blocks = []
     for trial in trials:
@@ -128,7 +117,7 @@ def fit_device(trials: Sequence[Trial], described: Device) -> DeviceFit:
         rows[:, -2] = _middle(torque)[1:] - rows[:, -2]
         # Smoothing both sides alike keeps the equation true and the noise out of the acceleration.
         rows = np.apply_along_axis(np.convolve, 0, rows, _SMOOTHING, "valid")
-        blocks.append(rows[rows[:, -1] == 0, :-1])  # the stops are not where the logs say, so leave them out
+        blocks.append(rows[rows[:, -1] == 0, :-1])  # the stops and the supply may not be as described
     rows = thin(np.vstack(blocks))
     scale = np.sqrt(np.mean(rows[:, :-1] ** 2, axis=0)) + 1e-9
     # A faint pull toward the datasheet settles what the logs cannot, such as inertia on a locked joint.
@@ -144,11 +133,6 @@ def fit_device(trials: Sequence[Trial], described: Device) -> DeviceFit:
         misfit=float(np.sqrt(np.mean((rows[:, :-1] @ fitted - rows[:, -1]) ** 2))),
         notes=_bound_notes("the", fitted.tolist(), _DEVICE_BOUNDS),
     )
-
-
-def wearer_notes(wearer: Wearer, owner: str) -> tuple[str, ...]:
-    """One note for each of a fitted wearer's constants that sits at a bound. `owner` is what to call the wearer."""
-    return _bound_notes(owner, (wearer.stiffness, wearer.damping), _WEARER_BOUNDS)
 
 
 def _bound_notes(owner: str, values: Sequence[float], bounds: Mapping[str, tuple[float, float]]) -> tuple[str, ...]:
@@ -187,43 +171,9 @@ def current_surprise(trials: Sequence[Trial], device: Device, mass: float) -> li
     return surprises
 
 
-def fit_wearer(trials: Sequence[Trial], surprises: Sequence[Array], device: Device, mass: float) -> Wearer | None:
-    """Fit how the wearer yields, with the surprise in the current as the instrument. None if never loaded.
-
-    Plain regression fails here: the wearer's own variation moves angle and torque together.
-    """
-    lags = range(1, max(4, round(0.12 * trials[0].rate)))
-    moments = np.zeros((len(lags), 3))
-    for trial, surprise in zip(trials, surprises):
-        load = load_of(trial, mass)
-        phase = true_phase(load, trial.rate)
-        angle, velocity, torque = (
-            np.diff(_less_mean_stride(values, phase), prepend=0.0)
-            for values in (trial["ankle_angle"], velocity_of(trial, device), trial["ankle_torque"])
-        )
-        steady = load > 0.7
-        rows = np.column_stack([load * angle, load * velocity, torque])[steady]
-        moments += np.array([_lag(surprise, lag)[steady] for lag in lags]) @ rows
-    if not moments.any():
-        return None
-    stiffness, damping = lsq_linear(
-        moments[:, :2], moments[:, 2], tuple(zip(*_WEARER_BOUNDS.values())), method="bvls"
-    ).x
-    return Wearer(float(stiffness), float(damping))
-
-
 def _middle(values: Array) -> Array:
     return (values[1:] + values[:-1]) / 2
 
 
 def _lag(values: Array, ticks: int) -> Array:
     return np.concatenate([np.full(ticks, values[0]), values[: len(values) - ticks]])
-
-
-def _less_mean_stride(values: Array, phase: Array) -> Array:
-    walking = np.isfinite(phase)
-    if not walking.any():
-        return values
-    bins = (phase[walking] * 50).astype(int)
-    means = np.bincount(bins, values[walking], 50) / np.maximum(np.bincount(bins, minlength=50), 1)
-    return values - np.nan_to_num(np.interp(phase, (np.arange(50) + 0.5) / 50, means, period=1))

@@ -8,10 +8,8 @@ import numpy as np
 from dynamics_models.device import Device
 from dynamics_models.errors import InputError
 from dynamics_models.labels import require_measured_label
-from dynamics_models.signals import DEFAULT_MASS, GRAVITY, SENSORS
+from dynamics_models.signals import DEFAULT_MASS, FEET, GRAVITY, SENSORS
 from dynamics_models.trial import Trial
-
-FEET = ("grf_prosthesis", "grf_intact")
 
 
 def check_log(trial: Trial, signals: Sequence[str], device: Device) -> None:
@@ -63,18 +61,3 @@ def heads_of(trials: Sequence[Trial], held_out_shares: Sequence[float]) -> list[
     """The part of each trial that is not held out."""
     pairs = zip(trials, held_out_shares)
     return [trial.rows(0, round(len(trial) * (1 - share))) for trial, share in pairs if share < 1]
-
-
-def aligned(trial: Trial, current_delay: float, velocity_lag: float) -> Trial:
-    """The trial with its current and motor velocity moved into step with its label. Both are given in s."""
-    trial = delayed(trial, current_delay * trial.rate)
-    if "motor_velocity" not in trial:
-        return trial
-    time = trial["time"]
-    return trial.with_signals(motor_velocity=np.interp(time + velocity_lag, time, trial["motor_velocity"]))
-
-
-def delayed(trial: Trial, ticks: float) -> Trial:
-    """The trial with each current moved to the tick at which it acted."""
-    rows = np.arange(len(trial))
-    return trial.with_signals(motor_current=np.interp(rows - ticks, rows, trial["motor_current"])) if ticks else trial

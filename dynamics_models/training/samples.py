@@ -1,43 +1,45 @@
 """Logs replayed through the controller's own history, as samples to fit and judge models on."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import casadi as ca
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from dynamics_models.compiled import in_place
 from dynamics_models.errors import InputError
+from dynamics_models.estimation.estimator import HEARD
 from dynamics_models.gait import Preview, Stride, StridePreviewer
-from dynamics_models.models.analytical import begin_function, rollout_functions
+from dynamics_models.models.analytical import forecast_functions, without_stops
 from dynamics_models.models.graph import Floats
-from dynamics_models.models.history import History
+from dynamics_models.models.history import PRESENT, Replayed, Shape, channels
 from dynamics_models.models.model import Model
 from dynamics_models.models.physics import Physics
-from dynamics_models.signals import Array
-from dynamics_models.training.identify import load_of
+from dynamics_models.signals import FEET, GRAVITY, Array
 from dynamics_models.trial import Trial
 
 Ticks = NDArray[np.int64]
+_CHUNK = 8192  # ticks that are evaluated at once
 
 
-def replay(trial: Trial, history: History, stride: Stride | None, mass: float) -> Iterator[int]:
+def replay(trial: Trial, history: Replayed, stride: Stride | None, mass: float) -> Iterator[int]:
     """Feed a trial to a history as a controller would, yielding each row's number once it is in."""
-    period = 1 / trial.rate
-    sensors = [trial[name] for name in history.channels[: history.channels.index("motor_current")]]
-    forces = [
-        trial[name].tolist() if name in trial else [None] * len(trial) for name in ("grf_prosthesis", "grf_intact")
-    ]
+    period, signals = 1 / trial.rate, history.shape.signals
+    # The estimator and the reference use every sensor, whether or not the model reads it. The label is no sensor.
+    further = [name for name in HEARD if name in trial and name not in (*signals, "ankle_torque")]
+    rows = np.column_stack([trial[name] for name in (*signals, *further)])
+    forces = {name: trial[name].tolist() for name in FEET if name in trial}
     applied = [0.0, *trial["motor_current"].tolist()]
     previewer = None if stride is None else StridePreviewer(stride, mass, period, history.span)
-    loads = load_of(trial, mass)
-    for row, values in enumerate(np.column_stack(sensors)):
+    for row, values in enumerate(map(np.ndarray.tolist, rows)):
+        own, other = (forces[name][row] - history.offset(name) if name in forces else None for name in FEET)
         if previewer is None:
-            preview = Preview.of(history.span, 0.0, load=loads[row])
+            preview = Preview.of(history.span, 0.0, load=1.0 if own is None else max(own, 0.0) / (mass * GRAVITY))
         else:
-            preview = previewer.update(forces[0][row], forces[1][row], period)
-        history.push(values.tolist(), applied[row], preview, period, True)
+            preview = previewer.update(own, other, period)
+        history.push(values, applied[row], preview, period, True, dict(zip(further, values[len(signals) :])))
         yield row
 
 
@@ -48,17 +50,20 @@ class Samples:
     Attributes:
         rows: The history's newest row at each tick.
         outlooks: Its outlook at each tick.
+        presents: Its `present` at each tick.
+        coming: The currents that followed each tick, as its forecast would have taken those commands, A.
+        torque: The label, with `angle` the encoder's reading.
         training: Ticks whose window and horizon lie inside the first part of one trial.
         validation: The same for the last part.
     """
 
-    channels: tuple[str, ...]
-    window: int
-    horizon: int
+    shape: Shape
     rows: Floats
     outlooks: Floats
-    current: Floats
+    presents: Floats
+    coming: Floats
     torque: Floats
+    angle: Floats
     training: Ticks
     validation: Ticks
 
@@ -77,30 +82,50 @@ class Samples:
         window = len(blank.window)
         rows = np.empty((total, len(blank.channels)), np.float32)
         outlooks = np.empty((total, *blank.outlook.shape), np.float32)
+        presents = np.empty((total, PRESENT), np.float32)
+        coming = np.empty((total, horizon), np.float32)
         training, validation, first = [], [], 0
         for trial, stride, share in zip(trials, strides, validation_shares):
             history = model.new_history(horizon)
+            commands = np.pad(trial["motor_current"], (0, horizon), "edge")
             newest = history.window[-1]
             for row in replay(trial, history, stride, mass):
                 rows[first + row], outlooks[first + row] = newest, history.outlook
+                presents[first + row] = history.features[-PRESENT:]
+                coming[first + row] = history.acting(commands[row : row + horizon])
             split, end = first + round(len(trial) * (1 - share)), first + len(trial)
             training.append(np.arange(first + window, split - horizon))
             validation.append(np.arange(split + window, end - horizon))
             first = end
-        current, torque = (
-            np.concatenate([t[name] for t in trials], dtype=np.float32) for name in ("motor_current", "ankle_torque")
+        torque, angle = (
+            np.concatenate([t[name] for t in trials], dtype=np.float32) for name in ("ankle_torque", "ankle_angle")
         )
         return cls(
-            blank.channels,
-            window,
-            horizon,
+            blank.shape,
             rows,
             outlooks,
-            current,
+            presents,
+            coming,
             torque,
+            angle,
             np.concatenate(training),
             np.concatenate(validation),
         )
+
+    @property
+    def channels(self) -> tuple[str, ...]:
+        """The columns of `rows`."""
+        return channels(self.shape.signals)
+
+    @property
+    def window(self) -> int:
+        """Ticks of history in the features."""
+        return self.shape.rows
+
+    @property
+    def horizon(self) -> int:
+        """Ticks of outputs."""
+        return self.shape.horizon
 
     def require_enough(self) -> None:
         """Raise if there is too little to train on."""
@@ -115,26 +140,39 @@ class Samples:
         """`History.features` at these ticks."""
         width = len(self.channels)
         windows = sliding_window_view(self.rows.reshape(-1), self.window * width)[(ticks - self.window + 1) * width]
-        return np.hstack([windows, self.outlooks[ticks].reshape(len(ticks), -1)])
+        return np.hstack([windows, self.outlooks[ticks].reshape(len(ticks), -1), self.presents[ticks]])
 
     def currents(self, ticks: Ticks) -> Floats:
-        """The currents that followed, A."""
-        return sliding_window_view(self.current, self.horizon)[ticks]
+        """The currents that followed, as a forecast takes them, A."""
+        return self.coming[ticks]
 
     def outputs(self, ticks: Ticks) -> Floats:
         """The torques (Nm) and angles (rad) that followed."""
-        series = self.torque, self.channel("ankle_angle")
+        series = self.torque, self.angle
         return np.hstack([sliding_window_view(values, self.horizon)[ticks + 1] for values in series])
 
-    def physics_outputs(self, physics: Physics, ticks: Ticks, extra_current: float = 0.0) -> Array:
-        """The analytical model's forecasts under the logged currents plus `extra_current` (A)."""
-        begin = begin_function(physics, self.channels, self.window, self.outlooks.shape[1] - 1, self.horizon)
-        rollout = rollout_functions(physics, self.horizon)[0]
-        outputs = np.empty((len(ticks), 2 * self.horizon))
-        for first in range(0, len(ticks), 8192):
-            part = ticks[first : first + 8192]
-            start = np.empty((len(part), begin.nnz_out(0)))
-            in_place(begin.map(len(part)), [self.features(part).astype(float)], [start])()
-            currents = self.currents(part).astype(float) + extra_current
-            in_place(rollout.map(len(part)), [start, currents], [outputs[first : first + 8192]])()
-        return outputs
+    def evaluated(self, law: ca.Function, ticks: Ticks, *others: Array) -> Array:
+        """A function of the features at each of these ticks, and of the same row of any other arrays."""
+        results = np.empty((len(ticks), law.nnz_out(0)))
+        for first in range(0, len(ticks), _CHUNK):
+            part = slice(first, first + _CHUNK)
+            inputs = [self.features(ticks[part]), *(other[part] for other in others)]
+            in_place(law.map(len(inputs[0])), [np.ascontiguousarray(each, float) for each in inputs], [results[part]])()
+        return results
+
+    def physics_outputs(
+        self, physics: Physics, ticks: Ticks, extra_current: float = 0.0, affine: bool = False
+    ) -> Array:
+        """The analytical model's forecasts under the logged currents plus `extra_current` (A).
+
+        Args:
+            affine: Linearise it about the present current first, as the networks with a learned response do.
+        """
+        physics = without_stops(physics) if affine else physics
+        begin, rollout, linearize = forecast_functions(replace(self.shape, physics=physics))
+        features, currents, held = ca.MX.sym("x", begin.nnz_in(0)), ca.MX.sym("u", self.horizon), ca.MX.sym("held")
+        outputs = rollout(begin(features), currents)
+        if affine:
+            outputs = linearize(begin(features), ca.repmat(held, self.horizon)) @ ca.vertcat(currents, 1)
+        law = ca.Function("f", [features, currents, held], [outputs])
+        return self.evaluated(law, ticks, self.currents(ticks) + extra_current, self.channel("motor_current")[ticks])

@@ -7,6 +7,7 @@ import numpy as np
 
 from dynamics_models.device import Device
 from dynamics_models.errors import InputError, choose, require_extra
+from dynamics_models.estimation.estimator import HEARD
 from dynamics_models.gait import Stride, heel_strikes
 from dynamics_models.models.analytical import AnalyticalModel
 from dynamics_models.models.learned import LearnedModel
@@ -21,15 +22,13 @@ from dynamics_models.training import authority, identify
 from dynamics_models.training.adoption import adopt, forecasts_at
 from dynamics_models.training.analytical import fit_predictor
 from dynamics_models.training.balance import fit_balance
-from dynamics_models.training.drivetrain import fit_drivetrain
 from dynamics_models.training.held_out import held_out_errors, scored_horizon, spread_ticks
 from dynamics_models.training.label_check import label_refusal
+from dynamics_models.training.leg import advanced, bound_notes, calibrated, fit_drivetrain, settled_traits, with_traits
 from dynamics_models.training.logs import (
-    FEET,
     at_rate,
     check_log,
     common_sensors,
-    delayed,
     has_ground_force,
     heads_of,
     wearer_mass,
@@ -40,6 +39,7 @@ from dynamics_models.training.walking import phase_of
 from dynamics_models.trial import Trial
 
 MAX_TICKS = 3_000_000  # about eight hours at 100 Hz
+_JUDGED_LEGS = 8  # among many, whose labels are checked one by one
 _ABSURD = 100.0  # times the largest label, beyond which a forecast has diverged
 _LEAST_SOUND = 0.9  # share of held-out forecasts that must not diverge
 _WINDOW_TICKS = 400  # held-out ticks at which a network in the paper's form is run, since each takes a rollout
@@ -58,6 +58,8 @@ class Trainer:
         rate: Ticks per second, Hz; by default the logs', and at most 100.
         start: An earlier model to match, so that `fit` can fine-tune it: device, signals, rate, window and horizon.
             Asking for others beside it is an error.
+        one_leg: False for logs of many legs of one design. Then the description stays as it is, and the estimator
+            starts from knowing nothing.
     """
 
     def __init__(
@@ -72,6 +74,7 @@ class Trainer:
         rate: float | None = None,
         settings: Training | None = None,
         start: Model | None = None,
+        one_leg: bool = True,
     ) -> None:
         trials, settings = [trials] if isinstance(trials, Trial) else list(trials), settings or Training()
         if not trials:
@@ -99,39 +102,41 @@ class Trainer:
         if (ticks := sum(trial.duration for trial in trials) * rate) > MAX_TICKS:
             raise InputError(f"the trials hold {ticks:,.0f} ticks at {rate:g} Hz, more than the limit of {MAX_TICKS:,}")
         logged = [row[0] for row in usable]
-        # The reference follows the ground forces whether or not the model reads them.
-        kept = (*signals, *common_sensors(logged, FEET), "ankle_torque")
+        # The reference and the estimator use the sensors that are there, whether or not the model reads them.
+        kept = (*signals, *common_sensors(logged, HEARD), "ankle_torque")
         trials = [at_rate(trial, kept, rate) for trial in logged]
         self._strides, shares = [row[1] for row in usable], [row[2] for row in usable]
         self._shares = shares
         self._phase = np.concatenate([phase_of(trial) for trial in trials])
 
-        balance = fit_balance(trials, device)
-        refusal = label_refusal(logged, balance, device)
-        fit, delay = fit_drivetrain(trials, shares, device, balance)
-        self._trials = [delayed(trial, delay) for trial in trials]
-        heads = heads_of(self._trials, shares)
-        surprises = identify.current_surprise(heads, device, mass)
-        excitation = authority.excitation_of(surprises)
-        owner = "the wearer's" if has_wearer else "the fixture's"
-        wearer = (
-            identify.fit_wearer(heads, surprises, device, mass) if authority.is_excited(excitation, device) else None
+        legs = (
+            [slice(None)] if one_leg else [slice(index, index + 1) for index in range(min(len(trials), _JUDGED_LEGS))]
         )
-        if wearer is None:
-            wearer = identify.UNEXCITED_WEARER if start is None else start.physics.wearer
-            notes: tuple[str, ...] = (
-                f"{owner} stiffness and damping are assumed: the logs have too little excitation",
-            )
-        else:
-            notes = identify.wearer_notes(wearer, owner)
-        observed = tuple(name for name in PHYSICS_SIGNALS if name in signals)
-        physics = Physics(fit.device, wearer, mass, rate, observed, delay / rate)
+        balances = [fit_balance(trials[leg], device) for leg in legs]
+        refusals = (label_refusal(logged[leg], balance, device) for leg, balance in zip(legs, balances))
+        refusal = next(filter(None, refusals), "")
+        if one_leg and "ankle_torque" not in signals:
+            trials = calibrated(trials, balances[0].cam)
+        heads = heads_of(trials, shares)
+        head_strides = [stride for stride, share in zip(self._strides, shares) if share < 1]
+        physics = Physics(device, mass=mass, rate=rate, signals=tuple(n for n in PHYSICS_SIGNALS if n in signals))
+        response, late = 1.0, 0.0
+        notes: tuple[str, ...] = ()
+        if one_leg:
+            traits = settled_traits(physics, heads, head_strides)
+            fit, late = fit_drivetrain(heads, physics, traits)
+            physics = with_traits(replace(physics, device=fit.device), traits)
+            traits = settled_traits(physics, heads, head_strides)
+            physics, response = with_traits(physics, traits), fit.efficiency / device.efficiency
+            notes = *fit.notes, *bound_notes(traits, "the wearer" if has_wearer else "the fixture")
+        self._trials = [advanced(trial, "ankle_torque", late) for trial in trials]
+        excitation = authority.excitation_of(identify.current_surprise(heads, device, mass))
 
         self._settings = settings
-        self._report = TrainingReport(mass if has_wearer else None, notes=(*fit.notes, *notes))
-        verdict = authority.judge_physics(excitation, fit.efficiency / device.efficiency)
+        self._report = TrainingReport(mass if has_wearer else None, notes=notes)
+        verdict = authority.judge_physics(excitation, response)
         verdict = replace(verdict, refusal=refusal or verdict.refusal)
-        info = ModelInfo("analytical", signals, max(settings.window, LAGS), authority=verdict)
+        info = ModelInfo("analytical", signals, max(settings.window, LAGS), authority=verdict, adaptive=True)
         self.samples = samples = Samples.of(
             AnalyticalModel(physics, info), self._trials, self._strides, settings.horizon, shares
         )
@@ -173,7 +178,7 @@ class Trainer:
         assert verdict is not None
         ticks = spread_ticks(samples)
         if name == "analytical":
-            analytical = AnalyticalModel(physics, ModelInfo(name, physics.signals, authority=verdict))
+            analytical = AnalyticalModel(physics, ModelInfo(name, physics.signals, authority=verdict, adaptive=True))
             return self._reported(analytical, ticks, samples.physics_outputs(physics, ticks))
         require_extra("torch", "train")
         require_extra("onnx", "train")

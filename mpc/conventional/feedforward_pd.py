@@ -1,6 +1,8 @@
 """What a good lab would build without MPC."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import casadi as ca
 
@@ -8,11 +10,13 @@ from dynamics_models import Adaptation, Device, Model, Physics
 from dynamics_models.compiled import Expression, clip
 from dynamics_models.errors import require_non_negative
 from dynamics_models.files import Strict
-from dynamics_models.gait.preview import ANGLE, LOAD, TORQUE, USUAL
-from dynamics_models.models.physics import slopes
-from mpc.conventional.law import Conventional, Tick
+from dynamics_models.gait.preview import ANGLE, LOAD, TORQUE
+from mpc.conventional.law import Conventional, Moment
 from mpc.limits import Limits
 from mpc.references.reference import Reference
+
+_STANCE = 0.3  # body weights from which the stance gains apply in full
+_WINDUP = 150.0  # Nm
 
 
 @dataclass(frozen=True)
@@ -46,12 +50,14 @@ class ObserverGains(Gains):
         integral: The same per Nm s.
         smoothing: Time constant of the filter on that error, s.
         learning: Share of what earlier strides taught that is fed forward.
+        caution: The power to which `controller.gain` scales the feedback; 0 ignores how stiff and late the leg is.
     """
 
     torque: float = 4.0
     integral: float = 10.0
     smoothing: float = 0.005
     learning: float = 0.5
+    caution: float = 1.0
 
 
 class FeedforwardPD(Conventional):
@@ -72,56 +78,62 @@ class FeedforwardPD(Conventional):
     def _default_gains(self) -> Gains:
         return Gains()
 
-    def law(self, tick: Tick) -> tuple[Expression, Expression]:
-        return self._current(tick, ca.horzsplit(tick.table[ANGLE, :]), 0), tick.memory
+    def _gains(self) -> dict[str, float]:
+        return dict(vars(self.gains))
 
-    def _current(self, tick: Tick, angles: list[Expression], extra_torque: Expression) -> Expression:
-        device, gains, angle, velocity = self.device, self.gains, tick.now["ankle_angle"], tick.now["velocity"]
-        velocities = slopes(angles, self.period)
-        ticks = min(gains.lead / self.period, len(angles) - 1.001)
+    @classmethod
+    def law(cls, moment: Moment) -> tuple[Expression, Mapping[str, Expression]]:
+        return cls._along(moment, moment.now.preview.table[:, ANGLE], 0), {}
 
-        def ahead(values: list[Expression]) -> Expression:
-            return values[int(ticks)] + ticks % 1 * (values[int(ticks) + 1] - values[int(ticks)])
-
-        inertia = device.rotor_inertia(angle) + device.foot_inertia
-        stance = self._stance(tick)
+    @classmethod
+    def _along(cls, moment: Moment, angles: Expression, extra_torque: Expression) -> Expression:
+        """The motor torque (Nm) that follows these angles and delivers the target."""
+        device, gains, stance = moment.device, moment.gains, cls._stance(moment)
+        velocities = moment.rates(angles)
         stiffness = gains.swing_stiffness + stance * (gains.stance_stiffness - gains.swing_stiffness)
         damping = gains.swing_damping + stance * (gains.stance_damping - gains.swing_damping)
-        acceleration = ahead(slopes(velocities, self.period))
-        acceleration += stiffness * (angles[0] - angle) + damping * (velocities[0] - velocity)
-        torque = (
-            ahead(ca.horzsplit(tick.table[TORQUE, :])) - tick.spring(ahead(angles)) - device.cam.torque(ahead(angles))
+        feedback = stiffness * (moment.then(angles) - moment.angle) + damping * (
+            moment.then(velocities) - moment.velocity
         )
-        torque += inertia * acceleration + extra_torque
-        torque += device.friction.torque(ahead(velocities), torque / device.efficiency)
-        return torque / device.torque_per_amp(angle)
+        angle, velocity = (moment.then(series, gains.lead) for series in (angles, velocities))
+        torque = moment.wanted(TORQUE, gains.lead) - moment.spring(angle) - device.cam.torque(angle) + extra_torque
+        torque += moment.inertia * (moment.then(moment.rates(velocities), gains.lead) + feedback)
+        return torque + device.friction.torque(velocity, torque / device.efficiency)
 
-    def _stance(self, tick: Tick) -> Expression:
-        return clip(tick.outlook[LOAD, 0] / 0.3, 0, 1)
+    @staticmethod
+    def _stance(moment: Moment) -> Expression:
+        return clip(moment.then(moment.now.estimator.outlook[:, LOAD]) / _STANCE, 0, 1)
+
+    @staticmethod
+    def _feedback(moment: Moment) -> tuple[Expression, Expression]:
+        """The smoothed error of the estimated torque (Nm), and the factor on any gain that acts on it."""
+        error = moment.wanted(TORQUE) - moment.spring(moment.angle) - moment.torque
+        smoothed = moment.now.continuing * moment.memory["error"]
+        smoothed += moment.period / (moment.period + moment.gains.smoothing) * (error - smoothed)
+        return smoothed, moment.now.preview.priority**0.5 * moment.now.caution.torque**moment.gains.caution
 
 
 class PDObserver(FeedforwardPD):
-    """The same, with feedback on the torque estimated from current, rotor acceleration and cam."""
+    """The same, with proportional and integral feedback on the estimated torque."""
 
     gains: ObserverGains
-    observes = True
 
     def _default_gains(self) -> Gains:
         return ObserverGains()
 
-    def law(self, tick: Tick) -> tuple[Expression, Expression]:
-        gains, table, stance = self.gains, tick.table, self._stance(tick)
-        # The estimate is the mean over the last tick, so it is held against the target half a tick ago.
-        target = 1.5 * table[TORQUE, 0] - 0.5 * table[TORQUE, 1] - tick.spring(tick.now["ankle_angle"])
-        error, integral = ca.vertsplit(tick.memory)
-        error += self.period / (self.period + gains.smoothing) * (target - tick.now["estimated_torque"] - error)
-        integral = stance * clip(integral + tick.gain * gains.integral * error * self.period, -150, 150)
+    def _memory(self) -> dict[str, Any]:
+        return {"error": 0.0, "integral": 0.0}
+
+    @classmethod
+    def law(cls, moment: Moment) -> tuple[Expression, Mapping[str, Expression]]:
+        gains, table, stance = moment.gains, moment.now.preview.table, cls._stance(moment)
+        error, boldness = cls._feedback(moment)
+        integral = moment.now.continuing * moment.memory["integral"] + boldness * gains.integral * error * moment.period
+        integral = stance * clip(integral, -_WINDUP, _WINDUP)
 
         # Where earlier strides pressed harder than the reference expects, give way by that much.
-        wearer, angles = self.model.physics.wearer, []
-        for j in range(table.shape[1]):
-            load, lesson = table[LOAD, j], tick.outlook[TORQUE, j] - table[USUAL, j]
-            angles.append(table[ANGLE, j] - gains.learning * lesson * load / (wearer.stiffness * (load**2 + 0.1) + 1))
-        return self._current(tick, angles, stance * tick.gain * gains.torque * error + integral), ca.vertcat(
-            error, integral
-        )
+        estimator, loads = moment.now.estimator, table[:, LOAD]
+        stiffness = ca.exp(estimator.belief.traits.stiffness) * (loads**2 + 0.1)
+        angles = table[:, ANGLE] - gains.learning * estimator.lessons.coming * loads / stiffness
+        torque = cls._along(moment, angles, stance * boldness * gains.torque * error + integral)
+        return torque, {"error": error, "integral": integral}

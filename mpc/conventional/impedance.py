@@ -1,12 +1,14 @@
 """The first controller to run on a new device."""
 
+from collections.abc import Mapping
+
 import casadi as ca
 
 from dynamics_models import Device, Physics
 from dynamics_models.compiled import Expression
 from dynamics_models.errors import require_non_negative
 from dynamics_models.gait.preview import ANGLE, TORQUE
-from mpc.conventional.law import Conventional, Tick
+from mpc.conventional.law import Conventional, Moment
 from mpc.limits import Limits
 from mpc.references.reference import Reference
 
@@ -32,10 +34,14 @@ class ImpedanceController(Conventional):
         self.stiffness, self.damping = stiffness, damping
         super().__init__(device, reference, limits)
 
-    def law(self, tick: Tick) -> tuple[Expression, Expression]:
-        device, table, angle = self.device, tick.table, tick.now["ankle_angle"]
-        damping = 2 * self.damping * ca.sqrt(self.stiffness * (device.rotor_inertia(angle) + device.foot_inertia))
-        torque = table[TORQUE, 1] - tick.spring(angle) - device.cam.torque(table[ANGLE, 1])
-        torque += self.stiffness * (table[ANGLE, 0] - angle)
-        torque += damping * ((table[ANGLE, 1] - table[ANGLE, 0]) / self.period - tick.now["velocity"])
-        return torque / device.torque_per_amp(angle), tick.memory
+    def _gains(self) -> dict[str, float]:
+        return {"stiffness": self.stiffness, "damping": self.damping}
+
+    @classmethod
+    def law(cls, moment: Moment) -> tuple[Expression, Mapping[str, Expression]]:
+        gains, period = moment.gains, moment.period
+        angle, next_angle = moment.wanted(ANGLE), moment.wanted(ANGLE, period)
+        torque = moment.wanted(TORQUE, period) - moment.spring(moment.angle) - moment.device.cam.torque(next_angle)
+        torque += gains.stiffness * (angle - moment.angle)
+        damping = 2 * gains.damping * ca.sqrt(gains.stiffness * moment.inertia)
+        return torque + damping * ((next_angle - angle) / period - moment.velocity), {}

@@ -2,55 +2,89 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any
 
 import casadi as ca
 import numpy as np
 
-from dynamics_models import Adaptation, AnalyticalModel, Device, Model, Physics, Preview
-from dynamics_models.compiled import Expression, function, in_place
+from dynamics_models import Adaptation, AnalyticalModel, Device, Model, Physics
+from dynamics_models.compiled import Expression
+from dynamics_models.estimation.estimator import as_described
+from dynamics_models.estimation.outlook import slopes
+from dynamics_models.estimation.present import between_rows
 from dynamics_models.gait.preview import ANGLE
+from dynamics_models.models.history import Shape
 from mpc.guarded import GuardedController
 from mpc.limits import Limits
 from mpc.references.reference import Reference
-from mpc.safety.ladder import Failure, Rung
+from mpc.rung import Failure, Rung
+from mpc.supervision.supervisor import Needs
+from mpc.tick import Answers, Situation
 
-_PREVIEW = 0.06  # s
+_PREVIEW = 0.08  # s
+_SETTLE = 0.1  # s
 
 
-class Tick:
-    """The symbols that a law is written in.
+class Moment:
+    """The symbols that a law is written in. They are for the moment when its current will act, after the delay.
 
     Attributes:
-        now: The history's newest row, by channel.
-        table: The preview's table, with a column for each tick.
-        outlook: The history's outlook, likewise.
-        stiffness: The preview's, Nm/rad.
-        damping: The preview's, Nm s/rad.
-        gain: A factor for any torque feedback, which falls if the loop rings.
-        memory: Two numbers that the law carried over from the last tick.
+        gains: By name, as attributes.
+        memory: What the law carried over from the last tick, by name.
+        angle: With `velocity` (of the drivetrain) and `torque`, as the estimator predicts them.
+        inertia: Of rotor and foot, as estimated, kg m².
     """
 
-    def __init__(self, channels: Sequence[str], span: int) -> None:
-        self.row = ca.SX.sym("row", len(channels))
-        self.now = dict(zip(channels, ca.vertsplit(self.row)))
-        self.table, self.outlook = ca.SX.sym("table", 4, span + 1), ca.SX.sym("outlook", 3, span + 1)
-        self.stiffness, self.damping, self.memory = ca.SX.sym("stiffness"), ca.SX.sym("damping"), ca.SX.sym("memory", 2)
-        self.gain = ca.SX.sym("gain")
+    def __init__(
+        self, shape: Shape, now: Situation, gains: Mapping[str, Expression], memory: Mapping[str, Any]
+    ) -> None:
+        self.device = shape.physics.device
+        self.period = shape.period
+        self.now = now
+        self.gains = SimpleNamespace(**gains)
+        self.memory = memory
+        self.angle = now.ahead.foot
+        self.velocity = now.ahead.rotor_speed
+        self.torque = now.torque_ahead
+        traits = now.estimator.belief.traits
+        self.inertia = traits.inertia * self.device.rotor_inertia(self.angle) + self.device.foot_inertia
+        self._delay = traits.delay
+
+    def then(self, values: Expression, lead: Expression = 0.0) -> Expression:
+        """A series over the preview's ticks, read at that moment or `lead` seconds after it."""
+        rows = values if isinstance(values, list) else ca.vertsplit(values)
+        return between_rows(rows, (self._delay + lead) / self.period)
+
+    def wanted(self, column: int, lead: Expression = 0.0) -> Expression:
+        """A column of the preview's table, likewise."""
+        return self.then(self.now.preview.table[:, column], lead)
+
+    def rates(self, values: Expression) -> list[Expression]:
+        """The rate of change of such a series."""
+        return slopes(values if isinstance(values, list) else ca.vertsplit(values), self.period)
 
     def spring(self, angle: Expression) -> Expression:
-        """The torque (Nm) that an impedance target takes off the table's, at this angle and the speed now."""
-        return self.stiffness * (angle - self.table[ANGLE, 0]) + self.damping * self.now["velocity"]
+        """The torque (Nm) that an impedance target takes off the table's, at this angle."""
+        preview = self.now.preview
+        return preview.stiffness * (angle - self.wanted(ANGLE)) + preview.damping * self.velocity
+
+
+@dataclass
+class _LawState:
+    gains: dict[str, Expression]
+    memory: dict[str, Expression]
+    current: Expression = 0.0
 
 
 class Conventional(GuardedController):
-    """Base of the controllers that compute a current directly.
+    """Base of the controllers that compute a current directly. They read the same estimator as MPC.
 
     Args:
         model: A model whose fitted physics to use, or a bare `Physics` or `Device` from the datasheet.
     """
-
-    observes = False
 
     def __init__(
         self,
@@ -66,34 +100,45 @@ class Conventional(GuardedController):
         horizon = max(round(_PREVIEW * physics.rate), 3)
         super().__init__(AnalyticalModel(physics), reference, horizon=horizon, limits=limits, adaptation=adaptation)
 
+    @classmethod
     @abstractmethod
-    def law(self, tick: Tick) -> tuple[Expression, Expression]:
-        """The current (A), and the memory for the next tick."""
+    def law(cls, moment: Moment) -> tuple[Expression, Mapping[str, Expression]]:
+        """The motor torque wanted at the ankle (Nm), and the memory for the next tick."""
 
-    def _rungs(self) -> Sequence[Rung]:
-        return [_Law(self)]
+    def _gains(self) -> dict[str, float]:
+        return {}
+
+    def _memory(self) -> dict[str, Any]:
+        return {}
+
+    @classmethod
+    def _law(cls, shape: Shape, state: _LawState, now: Situation) -> _LawState:
+        moment, device = Moment(shape, now, state.gains, state.memory), shape.physics.device
+        torque, memory = cls.law(moment)
+        current = torque / device.torque_per_amp(moment.angle)
+        current -= as_described(device, now.estimator, moment.angle, moment.velocity)
+        return _LawState(state.gains, dict(memory), current / now.estimator.belief.traits.gain)
+
+    def _first_law(self) -> _LawState:
+        return _LawState(self._gains(), self._memory())
+
+    def _law_layout(self) -> tuple[str, ...]:
+        return *self._gains(), *self._memory()
+
+    def _needs(self) -> tuple[Needs, ...]:
+        return (Needs((*self.model.info.signals, *self.reference.signals), _SETTLE),)
+
+    def _new_rungs(self) -> Sequence[Rung]:
+        return [_Law(self._state.law, self._state.answers)]
 
 
 class _Law(Rung):
-    def __init__(self, controller: Conventional) -> None:
-        super().__init__([*controller.model.info.signals, *controller.reference.signals], 0.1)
-        history = controller.history
-        tick = Tick(history.channels, history.span)
-        extra = ca.vertcat(tick.stiffness, tick.damping, tick.gain, tick.memory)
-        compiled = function([tick.row, tick.table, tick.outlook, extra], [ca.vertcat(*controller.law(tick))])
-        self._controller, self._extra, self._result = controller, np.zeros(5), np.zeros(3)
-        self._law = in_place(
-            compiled, [history.window[-1], history.targets, history.outlook, self._extra], [self._result]
-        )
+    def __init__(self, law: _LawState, answers: Answers) -> None:
+        self._law = law
+        self._answers = answers
 
-    def act(self, preview: Preview, applied: float, continuing: bool) -> float:
-        memory = self._result.tolist()[1:] if continuing else (0.0, 0.0)
-        self._extra[:] = (preview.stiffness, preview.damping, self._controller.gain, *memory)
-        self._law()
-        current, controller = self._result.item(0), self._controller
-        if not math.isfinite(current):
-            raise Failure("the reference is not finite")
-        if (drift := controller.path.drift) is not None:
-            current = (current - drift.offsets.item(0)) / drift.scale
-        last, step = controller.limiter.current, controller.ladder.slew * controller.period
-        return min(max(current, last - step), last + step)
+    def act(self, started: float) -> None:
+        if not math.isfinite(current := self._law.current):
+            raise Failure("the law's current is not finite")
+        self._answers.plan[:] = current
+        self._answers.forecast[:] = np.nan

@@ -12,9 +12,8 @@ from dynamics_models.device.response import LONGEST_DELAY, ResponseTest
 from dynamics_models.signals import DEFAULT_RATE, Array
 from mpc.command import Command
 from mpc.hardware.leg import Leg
-from mpc.observation import Observation
-from mpc.safety.agreement import likely_cause
-from mpc.safety.pacer import as_number
+from mpc.observation import Observation, as_number
+from mpc.supervision.wording import likely_cause
 
 _PERIOD = 1 / DEFAULT_RATE  # s
 _ACCELERATION = 30.0  # rad/s² that the nudges aim for

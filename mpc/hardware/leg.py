@@ -19,11 +19,10 @@ from mpc.hardware.output import Output, Ticket
 from mpc.hardware.recorder import Recorder
 from mpc.hardware.report import DriveMonitor, DriveReport, current_noise
 from mpc.hardware.watchdog import Watchdog
+from mpc.limiter import Limiter
 from mpc.limits import Limits
-from mpc.observation import Observation
-from mpc.safety.limiter import Limiter
-from mpc.safety.pacer import as_number
-from mpc.wrapper import all_guarded, step_with
+from mpc.observation import Observation, as_number
+from mpc.wrappers.wrapper import all_guarded, step_with
 
 T = TypeVar("T")
 
@@ -259,8 +258,8 @@ class Leg(ABC):
         observation = self._drive(self.read, now - self._origin)
         if self.report is not None:
             self._monitor.check(self.report, self.current, now)
-            self._limiter.measure_case(self.report.case_temperature)
-        self._limiter.measure(observation.winding_temperature)
+        case = None if self.report is None else self.report.case_temperature
+        self._limiter.heat(0.0, 0.0, observation.winding_temperature, case)
         return observation.replace(winding_temperature=self.winding_temperature)
 
     def _limited(self, wanted: float, interval: float) -> float:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from mpc.hardware.errors import LegStopped, StopFailed
 from mpc.hardware.exits import signals_deferred
 from mpc.hardware.report import DriveReport
-from mpc.safety.limiter import Ramp
+from mpc.limiter import ramped
 
 _STOP_TIME = 0.2  # s
 _STOP_STEP = 0.005  # s between the writes of a ramp
@@ -122,7 +122,7 @@ class Output:
                     self.written_at = self.clock()
 
     def _ramp(self, duration: float) -> None:
-        ramp = Ramp(self.current, duration)
+        start = self.current
         self._held = self.current or self._held
         started = self.clock()
         elapsed = 0.0
@@ -135,7 +135,7 @@ class Output:
             self._progress_at = time.monotonic()
             try:
                 try:
-                    self._put(min(ramp.at(elapsed), self.current, key=abs))
+                    self._put(min(ramped(start, elapsed, duration), self.current, key=abs))
                     if not self.current:
                         confirmations = self._confirm(confirmations)
                 except Exception as error:  # keep trying: the next write may get through

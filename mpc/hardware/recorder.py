@@ -13,8 +13,7 @@ from dynamics_models.signals import DEFAULT_RATE, require_rate
 from mpc.command import STATUS_CODES, Command
 from mpc.hardware.durable_file import DurableFile
 from mpc.hardware.exits import log
-from mpc.observation import Observation
-from mpc.safety.pacer import as_number
+from mpc.observation import Observation, as_number
 
 _WAKE = 0.05  # s between writes: few enough rows that formatting them holds the interpreter only briefly
 _HEADER_AFTER = 6  # wakes that slow sensors have to show up before the columns are fixed

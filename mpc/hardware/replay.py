@@ -5,7 +5,7 @@ import numpy as np
 from dynamics_models import Trial
 from mpc.command import STATUS_CODES, Steppable
 from mpc.observation import Observation
-from mpc.wrapper import clock_stopped, step_with
+from mpc.wrappers.wrapper import all_guarded, clock_stopped, step_with
 
 
 def replay(trial: Trial, controller: Steppable) -> Trial:
@@ -14,7 +14,10 @@ def replay(trial: Trial, controller: Steppable) -> Trial:
     The controller is told the logged current as the one sent, since that is what moved the ankle.
     """
     applied, rows = [0.0, *trial["motor_current"].tolist()], []
-    columns = {name: trial[name].tolist() for name in ("time", *trial.signals) if name != "motor_current"}
+    # A log's torque is a label, which only a model that reads a torque sensor was given.
+    reads_torque = any("ankle_torque" in guarded.model.info.signals for guarded in all_guarded(controller))
+    unseen = {"motor_current"} if reads_torque else {"motor_current", "ankle_torque"}
+    columns = {name: trial[name].tolist() for name in ("time", *trial.signals) if name not in unseen}
     with clock_stopped(controller):
         for current, *values in zip(applied, *columns.values()):
             command = step_with(controller, Observation(**dict(zip(columns, values))), current)

@@ -12,7 +12,7 @@ from dynamics_models.errors import require_extra
 from dynamics_models.signals import Array
 from mpc.optimizers.optimizer import Optimizer, Solver
 from mpc.problem import TrackingProblem
-from mpc.safety.ladder import Failure
+from mpc.rung import Failure
 
 if TYPE_CHECKING:
     import cvxpy as cp

@@ -11,7 +11,7 @@ from dynamics_models.errors import require_count, require_positive
 from dynamics_models.signals import Array
 from mpc.optimizers.optimizer import Optimizer, Solver
 from mpc.problem import TrackingProblem
-from mpc.safety.ladder import Failure
+from mpc.rung import Failure
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,13 @@ from dynamics_models.errors import require_count, require_positive
 from dynamics_models.signals import Array
 from mpc.optimizers.optimizer import Optimizer, Solver
 from mpc.problem import TrackingProblem
-from mpc.safety.ladder import Failure
+from mpc.rung import Failure
 
 # From currents (A), torques (Nm) and angles (rad), each of shape (batch, horizon), to one cost per plan.
 UserCost = Callable[[Array, Array, Array], Array]
 
 _POOL = 4096  # spare rows of noise; each round takes its samples from a new place in the pool
+_STRIDE = 2531  # rows from one such place to the next
 
 
 @dataclass(frozen=True)
@@ -52,13 +53,12 @@ class Sampling(Optimizer):
         pool = np.ascontiguousarray(_noise(rng, samples + _POOL, horizon).T * size)
         # One plan a column, above a row of ones: NumPy is fastest when the long axis is the inner one.
         columns = np.ones((horizon + 1, samples))
-        plans, place = columns[:-1].T, 0
+        plans = columns[:-1].T
 
         def solve(forecast: Forecast, time_is_up: Callable[[], bool]) -> tuple[Array, Array]:
-            nonlocal place
             plan, spread = problem.guess(), None
             for remaining in range(self.rounds - 1, -1, -1):
-                place = (place + 2531) % _POOL
+                place = (problem.ticks * self.rounds + remaining) * _STRIDE % _POOL
                 noise = pool[:, place : place + samples].T
                 np.add(noise if spread is None else noise * (1.5 * spread / size + 0.02), plan, out=plans)
                 plans[0] = plan

@@ -11,7 +11,7 @@ from dynamics_models.errors import require_count, require_positive
 from dynamics_models.signals import Array
 from mpc.optimizers.optimizer import Optimizer, Solver
 from mpc.problem import TrackingProblem
-from mpc.safety.ladder import Failure
+from mpc.rung import Failure
 
 _STEP_LENGTHS = np.array([[1.0], [0.5], [0.2], [0.0]])
 

@@ -9,7 +9,7 @@ from dynamics_models import Forecast, Model
 from dynamics_models.plotting import axes_or_new, colour_of, draw_band, plain
 from dynamics_models.signals import Array
 from dynamics_models.training.authority import step_response
-from dynamics_models.training.logs import at_rate, delayed
+from dynamics_models.training.logs import at_rate
 from dynamics_models.training.samples import replay
 from simulation.plots.cycle import over_strides
 from simulation.plots.series import series_of
@@ -19,12 +19,16 @@ from simulation.run import Run
 def _forecasts(run: Run, model: Model, every: int = 1) -> Iterator[tuple[float, Forecast, Array]]:
     """Replay the run: each tick's time, the model's forecast, and the currents that followed."""
     names = *model.info.signals, *(name for name in ("grf_prosthesis", "grf_intact") if name in run.log)
-    log, horizon = delayed(at_rate(run.log, names, model.rate), model.physics.delay * model.rate), model.default_horizon
+    log, horizon = at_rate(run.log, names, model.rate), model.default_horizon
     history, mass = model.new_history(horizon, run.mass), run.mass or model.physics.mass
     forecast = model.bind(history)
     for row in replay(log, history, getattr(run.reference, "stride", None), mass):
         if row % every == 0 and row < len(log) - horizon:
-            yield log.start + row / model.rate, forecast(), log["motor_current"][None, row : row + horizon]
+            yield (
+                log.start + row / model.rate,
+                forecast(),
+                history.acting(log["motor_current"][None, row : row + horizon]),
+            )
 
 
 def plot_forecasts(run: Run, model: Model, span: tuple[float, float] = (4.0, 5.5), ax: Axes | None = None) -> Axes:

@@ -8,9 +8,8 @@ from dynamics_models import Device
 from dynamics_models.errors import require_non_negative, require_positive
 from mpc.command import Command, Status, Steppable
 from mpc.limits import Limits
-from mpc.observation import Observation
-from mpc.safety.pacer import as_number
-from mpc.wrapper import Ask, Wrapper
+from mpc.observation import Observation, as_number
+from mpc.wrappers.wrapper import Ask, Wrapper
 
 DEFAULT_SHARE = 0.18  # of the largest current allowed: 2.5 A of 14
 _CORRELATION = 0.04  # s
@@ -37,7 +36,9 @@ class Excited(Wrapper):
         limits: Limits | None = None,
     ) -> None:
         super().__init__(controller, device, limits)
-        self.amplitude = DEFAULT_SHARE * max(self._limiter.high, -self._limiter.low) if amplitude is None else amplitude
+        self.amplitude = (
+            DEFAULT_SHARE * max(map(abs, self.limits.currents(self.device))) if amplitude is None else amplitude
+        )
         require_non_negative(amplitude=self.amplitude)
         require_positive(ramp=ramp)
         self._ramp = ramp
@@ -56,7 +57,7 @@ class Excited(Wrapper):
         command = ask(self.controller)
         if due:
             self._added = self._draw(
-                command.status == Status.OK, as_number(observation.ankle_angle), self._pacer.elapsed
+                command.status == Status.OK, as_number(observation.ankle_angle), self._pacer.state.elapsed
             )
         command.current += self._added
         return command

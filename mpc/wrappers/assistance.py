@@ -4,13 +4,14 @@ import math
 from dataclasses import replace
 
 from dynamics_models.errors import require_between, require_positive
-from mpc.command import STATUS_CODES, Command, Status, Steppable
+from mpc.command import STATUS_CODES, Command, Fault, Status, Steppable
 from mpc.conventional import MotorOff
 from mpc.limits import Limits
 from mpc.observation import Observation
-from mpc.wrapper import Ask, Wrapper, guarded_within
+from mpc.wrappers.wrapper import Ask, Wrapper, guarded_within
 
 _HAND_BACK_TIME = 0.1  # s in which the share falls from 1 to 0
+_FAILED = frozenset({Fault.SOLVE})
 _PASSIVE = Status.DAMPING, Status.OFF
 
 
@@ -84,7 +85,7 @@ class Assisted(Wrapper):
         self.counts[Status(proposal.status)] += 1
         trusted = ask(self.base)
         failing = self._has_base and STATUS_CODES[proposal.status] > STATUS_CODES[trusted.status]
-        interval = min(self._pacer.interval, self.period)
+        interval = min(self._pacer.state.interval, self.period)
         if failing:
             self.share = max(self.share - interval / _HAND_BACK_TIME, 0.0)
         else:
@@ -92,7 +93,8 @@ class Assisted(Wrapper):
             self.share = min(max(self._level, self.share - step), self.share + step)
         current = (1 - self.share) * trusted.current + self.share * proposal.current
         status, reason = self._describe(proposal, trusted, failing)
-        return replace(proposal, current=current, status=status, reason=reason)
+        faults = (proposal.faults | trusted.faults) if self.share or (failing and self._level) else trusted.faults
+        return replace(proposal, current=current, status=status, reason=reason, faults=faults)
 
     def _propose(self, ask: Ask) -> Command:
         """The new controller's command; if it has none, one for zero that says why."""
@@ -101,10 +103,12 @@ class Assisted(Wrapper):
         except Exception as error:  # a user's controller may raise anything
             if not self._has_base:
                 raise
-            return Command(0.0, status=Status.OFF, reason=f"the controller raised {type(error).__name__}: {error}")
+            reason = f"the controller raised {type(error).__name__}: {error}"
+            return Command(0.0, status=Status.OFF, reason=reason, faults=_FAILED)
         if math.isfinite(proposal.current):
             return proposal
-        return replace(proposal, current=0.0, status=Status.OFF, reason="the controller's current is not finite")
+        reason = "the controller's current is not finite"
+        return replace(proposal, current=0.0, status=Status.OFF, reason=reason, faults=_FAILED)
 
     def _describe(self, proposal: Command, trusted: Command, failing: bool) -> tuple[Status, str]:
         """The status of the blend, and its reason."""

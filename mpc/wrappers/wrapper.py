@@ -7,12 +7,12 @@ from dataclasses import replace
 
 from dynamics_models import Device
 from dynamics_models.signals import DEFAULT_RATE
-from mpc.command import Command, Status, Steppable
+from mpc.command import Command, Fault, Status, Steppable
 from mpc.guarded import GuardedController
+from mpc.limiter import Limiter, ramped
 from mpc.limits import Limits
-from mpc.observation import Observation
-from mpc.safety.limiter import Limiter, Ramp
-from mpc.safety.pacer import Pacer, as_number
+from mpc.observation import Observation, as_number
+from mpc.supervision.pace import Pacer
 
 _STOP_TIME = 0.15  # s
 _PLAUSIBLE = 2.0  # times the motor's largest current that a reported one may be
@@ -51,7 +51,7 @@ class Wrapper(ABC):
         self._followed = guarded if limits is None else None
         self._limiter = Limiter(limits or (guarded.limits if guarded else Limits()), self.device, self.period)
         self._pacer = Pacer(self.period)
-        self._stop: Ramp | None = None
+        self._stopped_from: float | None = None
         self._stop_reason = ""
         self._stopped_at = 0.0
         self._take_over_heat()
@@ -77,15 +77,20 @@ class Wrapper(ABC):
 
     def stop(self, reason: str = "stopped by the caller") -> None:
         """Ramp the whole current to zero over the coming calls of `step`, and stay there until `reset`."""
-        if self._stop is None:
+        if self._stopped_from is None:
             self._stop_reason = reason
-            self._stopped_at = self._pacer.now
-            self._stop = Ramp(self._limiter.current, _STOP_TIME)
+            self._stopped_at = self._pacer.state.now
+            self._stopped_from = self._limiter.current
+
+    def hold(self) -> None:
+        """Have every controller within act as a passive foot, until `reset`."""
+        for guarded in all_guarded(self):
+            guarded.hold()
 
     def reset(self) -> None:
         """Start a new run from zero current, and reset the controllers within."""
         self._pacer = Pacer(self.period)
-        self._stop = None
+        self._stopped_from = None
         self._limiter.current = 0.0
         for inner in self.controller, getattr(self, "base", None):
             if callable(reset := getattr(inner, "reset", None)):
@@ -106,11 +111,12 @@ class Wrapper(ABC):
             sent_current: What was sent to the drive in place of the last command, A.
             limits: New limits, from this call on.
         """
-        limiter, pacer = self._limiter, self._pacer
+        limiter, pace = self._limiter, self._pacer.state
         sent = limiter.current if sent_current is None else sent_current
-        due = pacer.advance(observation.time)
-        limiter.heat(self._flowed(applied_current, sent), pacer.interval)
-        limiter.measure(getattr(observation, "winding_temperature", None))
+        due = self._pacer.advance(observation.time)
+        limiter.heat(
+            self._flowed(applied_current, sent), pace.interval, getattr(observation, "winding_temperature", None)
+        )
         if limits is not None:
             limiter.set_limits(limits)
         elif self._followed and self._followed.limits is not limiter.limits:
@@ -121,11 +127,12 @@ class Wrapper(ABC):
             return replace(answer, current=as_number(answer.current))
 
         command = self._command(ask, observation, due)
-        if self._stop is not None:
-            command.current = self._stop.at(pacer.now - self._stopped_at)
+        if self._stopped_from is not None:
+            command.current = ramped(self._stopped_from, pace.now - self._stopped_at, _STOP_TIME)
+            command.faults = frozenset({Fault.STOPPED})
             command.status = Status.OFF
             command.reason = self._stop_reason
-        command.current = limiter.limit(command.current, pacer.interval)
+        command.current = limiter.limit(command.current, pace.interval)
         return command
 
     def _flowed(self, *reported: float | None) -> float:
@@ -139,7 +146,7 @@ class Wrapper(ABC):
         """Start from the hottest winding that a controller within knows of."""
         for guarded in all_guarded(self):
             if guarded.winding_temperature > self.winding_temperature:
-                self._limiter.measure(guarded.winding_temperature)
+                self._limiter.heat(0.0, 0.0, guarded.winding_temperature)
 
 
 def step_with(

@@ -1,0 +1,32 @@
+"""Bringing the estimated wearer to a model that was made for a fixed one."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from dynamics_models.models.analytical import PhysicsForecast, without_stops
+from dynamics_models.models.forecast import AffineForecast, Forecast, SumForecast
+from dynamics_models.models.history import PRESENT, History
+from dynamics_models.models.model import Model
+
+
+def bind_adapted(model: Model, history: History) -> Callable[[], Forecast]:
+    """`model.bind`, for a forecast that follows the estimated wearer whether or not the model does.
+
+    To a model that does not, it adds the physics' forecast for that wearer less the physics' own. What the model
+    knows beyond its physics is kept, and it does not ring on someone stiffer than it was made for.
+    """
+    own = model.bind(history)
+    if history.shape.adaptive:
+        return own
+    features, currents = history.features.copy(), history["motor_current"]
+    physics = without_stops(model.physics)
+    fixed = PhysicsForecast(physics, history)
+    adapted = PhysicsForecast(replace(physics, predictor=()), history, features)
+
+    def forecast() -> Forecast:
+        features[:-PRESENT] = history.features[:-PRESENT]
+        features[-PRESENT:] = history.memory.adapted.flat  # type: ignore[attr-defined]
+        held = currents.item(-1)
+        return SumForecast(own(), AffineForecast(adapted.refresh().linearize(held) - fixed.refresh().linearize(held)))
+
+    return forecast

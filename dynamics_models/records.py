@@ -1,0 +1,169 @@
+"""Records: nested dataclasses whose fields are numbers or arrays, and which live in one flat array.
+
+The same record holds initial values, or CasADi expressions while a stage is being written, or is a live view of the
+flat array that the compiled stages work on. So values are always reached by name, and a copy of that array is a copy
+of the whole state.
+"""
+
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from dataclasses import fields, is_dataclass
+from functools import lru_cache
+from types import new_class
+from typing import Any, Generic, TypeVar
+
+import casadi as ca
+import numpy as np
+
+from dynamics_models.compiled import Expression, function, in_place
+from dynamics_models.signals import Array
+
+R = TypeVar("R")
+
+
+def _parts(record: Any) -> dict[str, Any] | None:
+    if is_dataclass(record):
+        return {field.name: getattr(record, field.name) for field in fields(record)}
+    return record if isinstance(record, dict) else None
+
+
+def leaves(record: Any) -> Iterator[Any]:
+    """Every number, array or expression in a record, in the flat array's order."""
+    if (parts := _parts(record)) is None:
+        yield record
+    else:
+        for part in parts.values():
+            yield from leaves(part)
+
+
+def mapped(change: Callable[..., Any], record: R, *others: R) -> R:
+    """A record of the same shape, with `change` applied to each leaf and its counterparts in the others."""
+    if (parts := _parts(record)) is None:
+        return change(record, *others)
+    theirs: list[Any] = [_parts(other) for other in others]
+    changed = {name: mapped(change, part, *(other[name] for other in theirs)) for name, part in parts.items()}
+    return changed if isinstance(record, dict) else type(record)(**changed)  # type: ignore[return-value]
+
+
+def select(condition: Expression, chosen: R, otherwise: R) -> R:
+    """One record or the other. Both are evaluated, but a NaN in the one not chosen goes no further."""
+    return mapped(lambda a, b: a if a is b else ca.if_else(condition, ca.SX(a), ca.SX(b)), chosen, otherwise)
+
+
+def symbols(template: R) -> R:
+    """A record of new symbols, shaped like `template`."""
+    return mapped(lambda leaf: ca.SX.sym("x", *getattr(leaf, "shape", ())), template)
+
+
+def flattened(record: Any) -> Expression:
+    """A record of expressions as one column, with matrices row by row."""
+    return ca.vertcat(*(ca.vec(ca.SX(leaf).T) for leaf in leaves(record)))
+
+
+def unflattened(template: R, column: Expression) -> R:
+    """The inverse of `flattened`, for a record of numbers and vectors."""
+    sizes = [ca.SX(leaf).numel() for leaf in leaves(template)]
+    pieces = iter(ca.vertsplit(column, np.cumsum([0, *sizes]).tolist()))
+    return mapped(lambda leaf: next(pieces), template)
+
+
+def array_of(record: Any) -> Array:
+    """A record of numbers as a new flat array."""
+    return np.concatenate([np.ravel(leaf) for leaf in leaves(record)], dtype=float)
+
+
+def view(template: R, array: Array) -> R:
+    """An object with the template's field names that reads and writes `array`. Its `flat` is that array."""
+    members: dict[str, Any] = {"flat": array, "__slots__": ()}  # no slots, so a misspelt field cannot be assigned
+    first = 0
+    for name, part in (_parts(template) or {}).items():
+        size = sum(np.size(leaf) for leaf in leaves(part))
+        own = array[first : first + size]
+        if _parts(part) is not None:
+            members[name] = _whole(view(part, own), own)
+        elif np.ndim(part):
+            members[name] = _whole(own.reshape(np.shape(part)), own)
+        else:
+            members[name] = _number(own.data)
+        first += size
+    members["__getitem__"] = lambda self, name: getattr(self, name)
+    members["__setitem__"] = lambda self, name, value: setattr(self, name, value)
+    return new_class(type(template).__name__, exec_body=lambda body: body.update(members))()
+
+
+def _whole(shown: Any, array: Array) -> property:
+    def write(self: object, value: Any) -> None:
+        array[:] = array_of(value)
+
+    return property(lambda self: shown, write)
+
+
+def _number(memory: Any) -> property:
+    def write(self: object, value: float) -> None:
+        memory[0] = value
+
+    return property(lambda self: memory[0], write)
+
+
+Stages = Callable[..., Mapping[str, Any]]  # from constants to functions, by name, from a record to the next
+
+
+class Machine(Generic[R]):
+    """A record in a flat array, with compiled functions that update it. It can be copied and pickled.
+
+    Args:
+        first: The record to start from.
+        stages: Given the `constants`, which must fix the record's shape, it returns those functions.
+
+    Attributes:
+        state: A live view of the record.
+        array: The whole state.
+        run: By name, the call that applies each function to the state.
+    """
+
+    def __init__(self, first: R, stages: Stages, *constants: Hashable) -> None:
+        self.__setstate__((first, stages, constants, array_of(first)))
+
+    def __getstate__(self) -> tuple[object, ...]:
+        return self._first, self._stages, self._constants, self.array
+
+    def __setstate__(self, saved: tuple[Any, ...]) -> None:
+        self._first, self._stages, self._constants, self.array = saved
+        self.state: R = view(self._first, self.array)
+        programs = _programs(self._stages, self._constants)
+        if not programs:
+            stages = self._stages(*self._constants)
+            programs.update({name: _Program(stage, self._first) for name, stage in stages.items()})
+        self.run = {name: program.bind(self.array) for name, program in programs.items()}
+
+
+@lru_cache(maxsize=64)
+def _programs(stages: Stages, constants: tuple[Hashable, ...]) -> dict[str, "_Program"]:
+    """Filled on first use."""
+    return {}
+
+
+class _Program:
+    """A function from a record to the next, compiled to write only the fields that it changes."""
+
+    def __init__(self, stage: Callable[[R], R], template: R) -> None:
+        before = symbols(template)
+        places: list[int] = []
+        values, first = [], 0
+        after = mapped(lambda _, new: new, before, stage(before))  # by name, in case a stage reorders a dictionary
+        for old, new in zip(leaves(before), leaves(after)):
+            if new is not old:
+                places += range(first, first + old.numel())
+                values.append(ca.reshape(ca.SX(new), old.shape))
+            first += old.numel()
+        self.function = function([flattened(before)], [flattened(dict(enumerate(values)))])
+        self._places = np.array(places)
+
+    def bind(self, array: Array) -> Callable[[], None]:
+        places, results = self._places, np.zeros(len(self._places))
+        evaluate = in_place(self.function, [array], [results])
+
+        def run() -> None:
+            evaluate()
+            array[places] = results
+
+        return run

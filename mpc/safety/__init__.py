@@ -1,1 +1,0 @@
-"""The guards between the sensors, the control laws and the motor."""

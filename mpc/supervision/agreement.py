@@ -1,0 +1,158 @@
+"""Checking the ankle's encoder and the motor's velocity against each other, and telling which of them is wrong."""
+
+from dataclasses import dataclass, field
+
+import casadi as ca
+
+from dynamics_models import Device
+from dynamics_models.compiled import Expression, clip
+from dynamics_models.estimation.estimator import Estimator
+from dynamics_models.estimation.kalman import Reading
+from dynamics_models.gait.preview import ANGLE, Preview
+
+_DRIFT = 0.035, 0.07  # rad by which the two may drift apart, beyond what an uncertain lag or spring explains: on a
+#                       rigid drive, and behind a series spring
+_MEMORY = 0.2  # s over which drift and evidence are forgotten
+_PROOF = 0.15  # rad of motion in agreement that restore trust
+_PARDON = 0.6  # s without drift that restore it too, unless it is lost again and again
+_STRIKES, _STRIKE_MEMORY = 2.5, 20.0  # how often that is, and over how many seconds
+_SMOOTHING = 0.015  # s, against the encoder's steps
+_RESPONSE = 0.04  # s for which a change of current is expected to show in the speed
+_NOISE = 0.06  # rad/s of difference that are no evidence
+_CONVICTION = 0.3  # rad of evidence at most, so that a wrong verdict can be overturned
+_SPRING_DOUBT = 0.5  # of a series spring's recent deflection, which comes from an estimated torque
+_LAG_DOUBT = 0.002, 0.25, 2.5  # a velocity's lag may be off by these: s, a share of it, and standard deviations
+
+
+@dataclass
+class Agreement:
+    """Two sensors on one drivetrain must tell the same story. A locked joint does.
+
+    Attributes:
+        angle: The last usable reading, rad.
+        speed: The last usable velocity, as rad/s at the ankle.
+        anchor: On the tick when the encoder is given up, the angle as it would be without its drift.
+        drift: Recent motion by the encoder less that by the motor, rad.
+        strain: That drift over its tolerance.
+        doubt: Motion in agreement that is still needed before both are believed again, rad.
+        strikes: How often trust has been lost lately.
+        evidence: How much further the motor has strayed from the expected speed than the encoder has, rad.
+        by_encoder: With `by_motor`, the smoothed speed, rad/s.
+        cross: With `square`, the sums that give the ratio of the one to the other.
+        recent_speed: The motor's, averaged over the drift's memory.
+        deflection: Of a series spring, rad; `wound` is the largest recent change in it.
+        response: The speed that recent changes of current should have caused, rad/s.
+    """
+
+    angle: Reading = field(default_factory=Reading)
+    speed: Reading = field(default_factory=Reading)
+    anchor: Reading = field(default_factory=Reading)
+    drift: Expression = 0.0
+    strain: Expression = 0.0
+    doubt: Expression = 0.0
+    strikes: Expression = 0.0
+    evidence: Expression = 0.0
+    by_encoder: Expression = 0.0
+    by_motor: Expression = 0.0
+    cross: Expression = 0.0
+    square: Expression = 0.0
+    recent_speed: Expression = 0.0
+    deflection: Expression = 0.0
+    recent_deflection: Expression = 0.0
+    wound: Expression = 0.4  # a run may begin with the spring wound up, or about to be
+    recent_current: Expression = 0.0
+    response: Expression = 0.0
+    bad_angle: Expression = 0.0
+    bad_velocity: Expression = 0.0
+
+
+def agreed(
+    device: Device,
+    period: float,
+    state: Agreement,
+    angle: Reading,
+    motor: Reading,
+    estimator: Estimator,
+    preview: Preview,
+    elapsed: Expression,
+    timely: Expression,
+) -> Agreement:
+    """Take the two readings (rad, and rad/s of the rotor), with the last tick's estimator and preview.
+
+    Args:
+        timely: Whether `elapsed` can be trusted, and is short enough to compare them over.
+    """
+
+    def toward(old: Expression, new: Expression, time: float) -> Expression:
+        return old + (new - old) * elapsed / (time + elapsed)
+
+    belief, place = estimator.filter.belief, clip(angle.value, device.stops.low, device.stops.high)
+    speed = motor.value / device.ratio(place)
+    both = timely * angle.believed * state.angle.believed * motor.believed * state.speed.believed
+    lag = belief.mean.traits.velocity_filter + belief.mean.traits.velocity_delay
+    driven = (speed + state.speed.value) / 2 * elapsed + lag * (speed - state.speed.value)
+    deflection = 0.0
+    if device.series_stiffness is not None:
+        deflection = (estimator.balance - device.cam.torque(place)) / device.series_stiffness
+    moved = angle.value - state.angle.value
+    # While the encoder is away the motor keeps the reckoning, so that it must come back to the right place.
+    reckoning = timely * (1 - angle.believed) * state.angle.believed * motor.believed * state.speed.believed
+    reckoned = Reading(
+        ca.if_else(reckoning, state.angle.value + driven, angle.value), ca.fmax(reckoning, angle.believed)
+    )
+    drift = toward(state.drift, 0, _MEMORY) + both * (moved + deflection - state.deflection - driven)
+
+    recent_speed, recent_deflection = (
+        toward(state.recent_speed, speed, _MEMORY),
+        toward(state.recent_deflection, deflection, _MEMORY),
+    )
+    wound = ca.fmax(toward(state.wound, 0, _MEMORY), ca.fabs(deflection - recent_deflection))
+    unsure = belief.deviation(lambda mean: mean.traits.velocity_filter + mean.traits.velocity_delay)
+    lag_doubt = _LAG_DOUBT[0] + _LAG_DOUBT[1] * lag + _LAG_DOUBT[2] * unsure
+    tolerance = (
+        _DRIFT[device.series_stiffness is not None] + lag_doubt * ca.fabs(speed - recent_speed) + _SPRING_DOUBT * wound
+    )
+    strain = ca.fabs(drift) / tolerance
+
+    by_encoder = ca.if_else(both, toward(state.by_encoder, moved / elapsed, _SMOOTHING), state.by_encoder)
+    by_motor = ca.if_else(both, toward(state.by_motor, driven / elapsed, _SMOOTHING), state.by_motor)
+    matching = both * (ca.fabs(by_encoder - by_motor) < 0.5 * ca.fabs(by_encoder))
+    strikes = toward(state.strikes, 0, _STRIKE_MEMORY) + (strain > 1) * (state.doubt == 0)
+    proof = matching * ca.fabs(moved) + both * (strain < 0.5) * (strikes < _STRIKES) * _PROOF * elapsed / _PARDON
+    doubt = ca.if_else(strain > 1, _PROOF, ca.fmax(state.doubt - proof, 0))
+
+    # In walking the wearer's usual motion is the third witness, and otherwise the answer to the current.
+    recent_current = toward(state.recent_current, estimator.acted, _RESPONSE)
+    per_amp = device.torque_per_amp(0.0) / (device.rotor_inertia(0.0) + device.foot_inertia)
+    response = toward(state.response, _RESPONSE * per_amp * (estimator.acted - recent_current), _RESPONSE)
+    usual = (preview.table[1, ANGLE] - preview.table[0, ANGLE]) / period
+    expected = ca.if_else(preview.phase_step > 0, usual, response)
+    against = ca.fabs(by_motor - expected) - ca.fabs(by_encoder - expected)
+    against -= clip(against, -_NOISE, _NOISE)
+    evidence = (
+        ca.if_else(ca.fmax(doubt, strikes > 0.7), state.evidence, toward(state.evidence, 0, _MEMORY))
+        + both * against * elapsed
+    )
+    evidence = clip(evidence, -_CONVICTION, _CONVICTION)
+    return Agreement(
+        angle=reckoned,
+        speed=Reading(speed, motor.believed),
+        anchor=Reading(angle.value - drift, both * (state.doubt == 0) * (doubt > 0) * (evidence < 0)),
+        drift=clip(drift, -2 * tolerance, 2 * tolerance),
+        strain=strain,
+        doubt=doubt,
+        strikes=strikes,
+        evidence=evidence,
+        by_encoder=by_encoder,
+        by_motor=by_motor,
+        cross=toward(state.cross, by_encoder * by_motor, 2 * _SMOOTHING),
+        square=toward(state.square, by_motor**2, 2 * _SMOOTHING),
+        recent_speed=recent_speed,
+        deflection=deflection,
+        recent_deflection=recent_deflection,
+        wound=wound,
+        recent_current=recent_current,
+        response=response,
+        bad_angle=(doubt > 0) * (evidence < 0),
+        bad_velocity=(doubt > 0) * (evidence >= 0),
+    )

@@ -1,0 +1,178 @@
+"""Residuals of what follows a command: does the ankle answer as the wiring, the load and the forecast say?"""
+
+from dataclasses import dataclass, replace
+
+import casadi as ca
+import numpy as np
+
+from dynamics_models import Device
+from dynamics_models.compiled import Expression
+from dynamics_models.device.response import LONGEST_DELAY, SLOWEST_PERIOD
+from dynamics_models.estimation.estimator import Estimator, Sensed
+from dynamics_models.estimation.process import shortfall
+from dynamics_models.signals import GRAVITY
+from mpc.supervision.screen import Screen
+
+_SMOOTHING = 0.03  # s
+_UNLOADED = 0.05  # body weights
+_MOTOR_DOUBT = 0.35  # of the motor's torque, which an unlearned gain, inertia or delay may misplace
+_SUPPLY_DOUBT = 0.3  # of the supply, within which of its limit the current is not known
+_WIRING_MEMORY = 0.3  # s
+_LEAST_KINK = 0.015  # of the motor's largest current, RMS, that a verdict on the wiring needs
+_DELAY_STEP = 0.005  # s between the delays that are tried
+_LEAD = 0.05  # s ahead at which a forecast is held to its word
+
+
+@dataclass
+class Balance:
+    """Smoothed torques, Nm.
+
+    Attributes:
+        torque: By the drivetrain's balance.
+        motor: The size of the motor's.
+        gap: The torque sensor's less the balance's.
+    """
+
+    torque: Expression = 0.0
+    motor: Expression = 0.0
+    gap: Expression = 0.0
+
+
+def balanced(
+    device: Device, mass: Expression, state: Balance, screen: Screen, estimator: Estimator, sensed: Sensed
+) -> tuple[Balance, dict[str, Expression]]:
+    """Hold the load cell and any torque sensor against the drivetrain's balance."""
+    motion, traits = estimator.motion, estimator.belief.traits
+    force, sensor = (screen.sensors[name] for name in ("grf_prosthesis", "ankle_torque"))
+    beyond = shortfall(device, traits, estimator.acted, device.ratio(motion.rotor) * motion.rotor_speed)
+    known = beyond < -_SUPPLY_DOUBT * device.motor.voltage / device.motor.resistance
+    known *= (
+        (screen.agreement.strain < 0.5) * (screen.agreement.doubt == 0) * screen.sensors["ankle_angle"].reading.believed
+    )
+    known *= 1 - sensed.gap
+    zero = estimator.zeros["grf_prosthesis"]
+    unloaded = (force.age == 0) * (force.value / (mass * GRAVITY) - zero.offset < _UNLOADED)
+    gap = sensor.value - estimator.balance + estimator.belief.moving.offset
+    share = sensed.elapsed / (sensed.elapsed + _SMOOTHING)
+    state = Balance(
+        torque=unloaded * (state.torque + share * (known * estimator.balance - state.torque)),
+        motor=state.motor + share * (device.torque_per_amp(0.0) * ca.fabs(estimator.acted) - state.motor),
+        gap=state.gap + share * (known * (sensor.age == 0) * gap - state.gap),
+    )
+    return state, {
+        "unloaded torque": (ca.fabs(state.torque) - _MOTOR_DOUBT * state.motor) / mass,
+        "torque disagrees": (ca.fabs(state.gap) - _MOTOR_DOUBT * state.motor) / mass,
+        "offset": zero.excess,
+    }
+
+
+@dataclass
+class Wiring:
+    """How well the motor's quick answers fit its quick commands, under each of some delays.
+
+    Attributes:
+        speeds: The last two of the drivetrain, newest first, rad/s.
+        currents: For each delay, the mean current that acted in the last tick, A.
+        forward: For each delay, the mean square misfit, A²; `backward` is the same with the sign flipped.
+        answer: The mean square of the answers, A².
+        sound: Ticks for which the velocity has been believed.
+    """
+
+    speeds: Expression
+    currents: Expression
+    forward: Expression
+    backward: Expression
+    answer: Expression = 0.0
+    sound: Expression = 0.0
+
+    @classmethod
+    def first(cls) -> "Wiring":
+        """Before the first tick."""
+        return cls(np.zeros(2), *np.zeros((3, round(LONGEST_DELAY / _DELAY_STEP) + 1)))
+
+
+def wired(
+    device: Device, period: float, state: Wiring, screen: Screen, estimator: Estimator, elapsed: Expression
+) -> tuple[Wiring, Expression]:
+    """Compare changes of acceleration with changes of current, in which the wearer's smooth forces count for little.
+
+    The estimator cannot do this, since to it a backward motor looks like a delay of half a cycle of the ringing.
+    """
+    if period > SLOWEST_PERIOD:
+        return state, 0.0
+    agreement, motor = screen.agreement, screen.sensors["motor_velocity"]
+    speed = agreement.speed.value
+    sound = motor.reading.believed * (agreement.strain < 0.5) * (elapsed < 2 * period) * (state.sound + 1)
+    amps = (device.rotor_inertia(0.0) + device.foot_inertia) / device.torque_per_amp(0.0)
+    answer = (sound > 3) * amps * (speed - 2 * state.speeds[0] + state.speeds[1]) / period
+    delays = np.linspace(0, LONGEST_DELAY, state.currents.numel()) + device.motor.current_lag
+    currents = ca.vertcat(*(estimator.flowed.means(delay, elapsed)[0] for delay in delays))
+    change, keep = (sound > 3) * (currents - state.currents), 1 - elapsed / (elapsed + _WIRING_MEMORY)
+    keep *= agreement.doubt == 0
+    state = Wiring(
+        speeds=ca.vertcat(speed, state.speeds[0]),
+        currents=currents,
+        forward=keep * state.forward + (1 - keep) * (answer - change) ** 2,
+        backward=keep * state.backward + (1 - keep) * (answer + change) ** 2,
+        answer=keep * state.answer + (1 - keep) * answer**2,
+        sound=ca.fmin(sound, 4),
+    )
+    floor = (_LEAST_KINK * device.motor.largest_current) ** 2
+    return state, ca.fmin(ca.mmin(state.forward), 2 * state.answer) / (ca.mmin(state.backward) + floor)
+
+
+@dataclass
+class Promise:
+    """A forecast of the angle that is waiting to come true.
+
+    Attributes:
+        tolerance: rad.
+        plan: The currents (A) that it still assumes, next first.
+        unplanned: How far the currents that were sent in their place would move a free rotor by then, rad.
+        left: Ticks until it is due; 0 if there is none.
+        miss: The last one's error over the tolerance.
+    """
+
+    tolerance: Expression
+    plan: Expression
+    angle: Expression = 0.0
+    unplanned: Expression = 0.0
+    left: Expression = 0.0
+    miss: Expression = 0.0
+
+    @classmethod
+    def first(cls, period: float, horizon: int, tolerance: float) -> "Promise":
+        """Before the first tick."""
+        return cls(tolerance, np.zeros(min(max(round(_LEAD / period), 1), horizon)))
+
+
+def kept(device: Device, period: float, state: Promise, estimator: Estimator) -> Promise:
+    """A tick later."""
+    traits = estimator.belief.traits
+    per_amp = (
+        traits.gain * device.torque_per_amp(0.0) / (traits.inertia * device.rotor_inertia(0.0) + device.foot_inertia)
+    )
+    reach = ca.fmax((state.left - 0.5) * period - traits.delay, 0) * period * per_amp
+    unplanned = state.unplanned + (estimator.sent.values[0] - state.plan[0]) * reach
+    # A load holds the ankle back, so anything from none of that to all of it is in order.
+    miss = (ca.fabs(estimator.motion.foot - state.angle - unplanned / 2) - ca.fabs(unplanned) / 2) / state.tolerance
+    return replace(
+        state,
+        plan=ca.vertcat(state.plan[1:], 0) if state.plan.numel() > 1 else state.plan,
+        unplanned=unplanned,
+        left=ca.fmax(state.left - 1, 0),
+        miss=ca.if_else(state.left == 1, miss, state.miss),
+    )
+
+
+def promised(state: Promise, plan: Expression, angles: Expression, served: Expression) -> Promise:
+    """Take a new forecast if none is waiting. One from a rung that no longer serves is dropped."""
+    lead, new = state.plan.numel(), served * (state.left == 0)
+    return replace(
+        state,
+        plan=ca.if_else(new, plan[:lead], state.plan),
+        angle=ca.if_else(new, angles[lead - 1], state.angle),
+        unplanned=ca.if_else(new, 0, state.unplanned),
+        left=served * ca.if_else(new, lead, state.left),
+        miss=served * state.miss,
+    )

@@ -1,0 +1,1 @@
+"""Controllers that change another controller's current."""
