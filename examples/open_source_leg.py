@@ -22,10 +22,16 @@ DEVICE = Device.from_toml(Path(__file__).parent / "devices" / "open_source_leg.t
 LIMITS = Limits(max_current=25.0, max_current_rate=1500.0)
 
 
+class ShadowFailed(Exception):
+    """MPC did not earn the motor."""
+
+
 def bring_up(leg, mass, folder, ready, model_name="analytical"):
     """Returns the torque RMSE (Nm/kg) of the impedance controller and of MPC.
 
-    `ready(step)` returns once the wearer is set for "check" (foot in the air), "collect" or "walk" (walking).
+    `ready(step)` returns once the wearer is set for "check" (foot in the air), "collect" or "walk" (walking), or
+    "rest" (off the leg). This leg has no spring, so from the check until "rest" the motor holds the wearer as a
+    passive foot between stages, while `ready` and the other slow work run in another thread.
     After `leg.stop()`, at any stage, it raises `LegStopped` and sends no more current.
     """
     reference = GaitReference.level_walking(mass)
@@ -33,11 +39,33 @@ def bring_up(leg, mass, folder, ready, model_name="analytical"):
     def impedance():
         return ImpedanceController(leg.device, reference, leg.limits)
 
+    driving = impedance()
+
+    def held(work, *arguments):
+        return leg.hold_during(driving, lambda: work(*arguments))
+
+    def run(controller, seconds, **options):
+        nonlocal driving
+        driving = controller
+        leg.run(controller, seconds, **options)
+
     def recorded(name, controller, seconds):
         with Recorder(folder / f"{name}.csv") as recorder:
-            leg.run(controller, seconds, recorder=recorder)
-            leg.ramp_down()
+            run(controller, seconds, recorder=recorder)
+            held(recorder.close)
         return recorder.path
+
+    def trained(log):
+        model = train(read_trials(log), model_name, device=leg.device, mass=mass, strides=reference.stride)
+        model.save(folder / "wearer.model")
+        return model
+
+    def shadowed(model):
+        mpc = Controller(model, reference, limits=leg.limits, clock=leg.clock)
+        return Assisted(mpc, impedance(), level=0.0, ramp=5.0)
+
+    def rmse(log):
+        return Run.from_csv(log, mass, leg.device).scores.torque_rmse
 
     ready("check")
     check = check_unloaded(leg)
@@ -47,31 +75,39 @@ def bring_up(leg, mass, folder, ready, model_name="analytical"):
     if check.motor_offset is not None:
         print(f"zeros: the motor's is {math.degrees(check.motor_offset):.1f}° from the encoder's")
 
-    ready("collect")
-    log = recorded("collect", Excited(impedance(), 2.0), 120.0)
-    print(f"collect: saved {log}")
+    excited = Excited(impedance(), 2.0)
+    try:
+        held(ready, "collect")
+        log = recorded("collect", excited, 120.0)
+        print(f"collect: saved {log}")
 
-    model = train(read_trials(log), model_name, device=leg.device, mass=mass, strides=reference.stride)
-    model.save(folder / "wearer.model")
-    print(f"train: {model}, from {model.info.authority.excitation:.1f} A of excitation")
+        model = held(trained, log)
+        print(f"train: {model}, from {model.info.authority.excitation:.1f} A of excitation")
 
-    ready("walk")
-    baseline = Run.from_csv(recorded("impedance", impedance(), 30.0), mass, leg.device)
-    assisted = Assisted(
-        Controller(model, reference, limits=leg.limits, clock=leg.clock), impedance(), level=0.0, ramp=5.0
-    )
-    ready("walk")
-    leg.run(assisted, 15.0)
-    share = assisted.counts[Status.OK] / sum(assisted.counts.values())
-    print(f"shadow: {share:.1%} of MPC's steps ok")
-    if share < 0.95:
-        leg.ramp_down()
-        sys.exit("MPC fell back too often in shadow mode to be given the motor")
+        baseline = held(impedance)
+        assisted = held(shadowed, model)
+        held(ready, "walk")
+        baseline_log = recorded("impedance", baseline, 30.0)
 
-    assisted.level = 1.0
-    leg.run(assisted, 5.0)
-    walked = Run.from_csv(recorded("mpc", assisted, 30.0), mass, leg.device)
-    return baseline.scores.torque_rmse, walked.scores.torque_rmse
+        held(ready, "walk")
+        run(assisted, 15.0)
+        share = assisted.counts[Status.OK] / sum(assisted.counts.values())
+        print(f"shadow: {share:.1%} of MPC's steps ok")
+        if share < 0.95:
+            raise ShadowFailed("MPC fell back too often in shadow mode to be given the motor")
+
+        assisted.level = 1.0
+        run(assisted, 5.0)
+        mpc_log = recorded("mpc", assisted, 30.0)
+    except HardwareError:  # the leg is at zero, and must stay there
+        raise
+    except Exception as error:
+        print(f"failed: {error}; holding the wearer until they are off the leg")
+        held(ready, "rest")
+        raise
+    held(ready, "rest")
+    leg.ramp_down()
+    return rmse(baseline_log), rmse(mpc_log)
 
 
 def simulated_rig(actuator, mass, zeros_apart):
@@ -81,7 +117,7 @@ def simulated_rig(actuator, mass, zeros_apart):
     options = {"sensors": SensorModel(encoder_steps=16384, velocity_noise=0.5), "rate": 1000.0}
 
     def plant(step):
-        if step == "check":
+        if step in ("check", "rest"):
             return BenchPlant(10.0, DEVICE, fixture=FREE, **options)
         return ReferencePlant(generate_walk(125.0, mass=mass, person=1, seed=int(step == "walk")), DEVICE, **options)
 
@@ -102,7 +138,7 @@ def main():
     try:
         with tempfile.TemporaryDirectory() as folder, rig.leg(limits=LIMITS) as leg:
             baseline, mpc = bring_up(leg, arguments.mass, Path(folder), ready, arguments.model)
-    except HardwareError as error:
+    except (HardwareError, ShadowFailed) as error:
         sys.exit(str(error))
     print(f"walk: simulated torque RMSE {mpc:.3f} Nm/kg under MPC, {baseline:.3f} under the impedance controller")
     return 0 if mpc < baseline else 1

@@ -19,11 +19,12 @@ sys.path.insert(0, str(EXAMPLES))
 import open_source_leg as example
 
 MASS = 75.0  # kg
-SHORT = 3.0  # s to which each recorded walk is cut
-WHOLE = 6.0 + 3 * SHORT + 15.0 + 5.0  # s of check, recorded walks, shadow and rising assistance
+SHORT = 1.0  # s to which each walk is cut
+SHADOW = 4.0  # s, enough for MPC's start to be under 5% of its steps
+WHOLE = 6.0 + 4 * SHORT + SHADOW + 10 * 0.1  # s of check, walks, shadow and holds
 
 
-def attempt(actuator, moment=None, at_training=False, longest=SHORT):
+def attempt(actuator, moment=None, at_training=False, collecting=SHORT):
     """Bring the leg up, pressing stop at `moment` s or during training."""
     rig, ready = example.simulated_rig(actuator, MASS, 5.0)
     commands = commands_of(rig)
@@ -48,8 +49,9 @@ def attempt(actuator, moment=None, at_training=False, longest=SHORT):
         return models[0]
 
     def run(controller, duration, **options):
-        return real_run(controller, longest if "recorder" in options else duration, **options)
+        return real_run(controller, cuts.get(duration, duration), **options)
 
+    cuts = {120.0: collecting, 30.0: SHORT, 15.0: SHADOW, 5.0: SHORT}
     example.train = train
     leg = rig.leg(limits=example.LIMITS, sleep=sleep)
     real_run = leg.run
@@ -60,6 +62,9 @@ def attempt(actuator, moment=None, at_training=False, longest=SHORT):
             example.bring_up(leg, MASS, Path(folder), ready)
         except LegStopped:
             told = True
+    for thread in threading.enumerate():  # a stop leaves the training to end in the background
+        if thread.name == "work while held":
+            thread.join()
     driven = max(when for when, current in commands if current)
     print(json.dumps({"moment": pressed[0], "told": told, "driven": driven - pressed[0], "current": rig.current}))
 
@@ -68,7 +73,7 @@ if __name__ == "__main__":
     models = []
     real_train = example.train
     example.generate_walk = cache(lambda duration, **options: generate_walk(32.0, **options))
-    attempt(ACTUATORS[0], at_training=True, longest=30.0)
+    attempt(ACTUATORS[0], at_training=True, collecting=30.0)
     rng = random.Random(int(sys.argv[1]))
     count = 10
     for index in range(count):  # one in each tenth of the whole

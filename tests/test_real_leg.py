@@ -1,7 +1,8 @@
 """The stock leg, through opensourceleg's own Dephy and TMotor drivers."""
 
+import contextlib
+import importlib
 import math
-import subprocess
 import sys
 from dataclasses import replace
 
@@ -9,8 +10,9 @@ import numpy as np
 import pytest
 
 from dynamics_models import InputError
-from mpc import Command, Excited, GaitReference, ImpedanceController, Limits
+from mpc import Command, Excited, Fault, GaitReference, ImpedanceController, Limits
 from mpc.hardware import HardwareError, OpenSourceLeg, Recorder, StopFailed, Wiring, check_unloaded, drivers
+from simulation import generate_walk
 from tests.rigs import ACTUATORS, EXAMPLES, OSL, WIDE, Steady, commands_of, free_rig, locked_rig, walking_rig
 
 either_actuator = pytest.mark.parametrize("actuator", ACTUATORS)
@@ -25,12 +27,44 @@ def impedance():
     return ImpedanceController(OSL, GaitReference.level_walking(85.0), WIDE)
 
 
-def test_the_bring_up_example_passes_on_tmotor():
-    """test_examples runs it on Dephy's driver."""
-    command = [sys.executable, EXAMPLES / "open_source_leg.py", "--simulate", "--actuator", "tmotor"]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (0, "")
-    assert "5.0° from the encoder's" in done.stdout
+def stopped_controller(model, reference, limits, clock):
+    controller = ImpedanceController(OSL, reference, limits)
+    controller.stop()
+    return controller
+
+
+@pytest.mark.parametrize("shadow_fails", [False, True])
+def test_a_short_bring_up_on_tmotor_never_lets_go_of_the_wearer(shadow_fails, tmp_path, monkeypatch, capsys):
+    """test_examples runs the whole of it on Dephy's driver."""
+    monkeypatch.syspath_prepend(EXAMPLES)
+    example = importlib.import_module("open_source_leg")
+    monkeypatch.setattr(example, "generate_walk", lambda duration, **options: generate_walk(32.0, **options))
+    if shadow_fails:
+        monkeypatch.setattr(example, "Controller", stopped_controller)
+    rig, set_wearer = example.simulated_rig("tmotor", 75.0, 5.0)
+    leg = rig.leg(limits=example.LIMITS)
+    run, step = leg.run, leg.step
+    cuts = {120.0: 30.0, 30.0: 1.0 if shadow_fails else 7.0, 15.0: 5.0}
+    commands, stages = [], []
+    leg.run = lambda controller, seconds, **options: run(controller, cuts.get(seconds, seconds), **options)
+    leg.step = lambda *arguments: commands.append(step(*arguments)) or commands[-1]
+
+    def ready(stage):
+        stages.append(stage)
+        if stage == "collect":
+            leg.ramp_down = lambda: stages.append("let go")
+        if stage != "check":
+            assert commands[-1].status == "damping" and Fault.HELD in commands[-1].faults
+        if stage == "rest":
+            del leg.ramp_down
+        set_wearer(stage)
+
+    with leg, pytest.raises(example.ShadowFailed) if shadow_fails else contextlib.nullcontext():
+        baseline, mpc = example.bring_up(leg, 75.0, tmp_path, ready)
+        assert mpc < baseline
+    assert stages == ["check", "collect", "walk", "walk", "rest"]
+    assert rig.current == 0
+    assert "5.0° from the encoder's" in capsys.readouterr().out
 
 
 def test_the_rig_runs_the_real_classes_and_leaves_no_stand_in_behind():

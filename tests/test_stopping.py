@@ -13,9 +13,10 @@ from pathlib import Path
 
 import pytest
 
-from mpc import Command, Limits
+from dynamics_models import InputError
+from mpc import Command, GaitReference, ImpedanceController, Limits
 from mpc.hardware import LegStopped, check_unloaded
-from tests.rigs import Steady, commands_of, free_rig, locked_rig
+from tests.rigs import OSL, WIDE, Steady, commands_of, free_rig, locked_rig, walking_rig
 
 DEADLINE = 0.3  # s
 TRIES = 3  # a busy machine can make one try late; a slow stop makes all of them so
@@ -191,6 +192,54 @@ def test_a_busy_host_does_not_set_off_the_watchdog_on_a_simulated_clock():
         leg.run(Steady(), 0.1)
         leg.run(Steady(), 0.005, sync=lambda: time.sleep(0.4))
         assert (rig.current, leg.stopped) == (-8, False)
+
+
+def impedance():
+    return ImpedanceController(OSL, GaitReference.level_walking(85.0), WIDE)
+
+
+def test_a_hold_takes_the_same_simulated_time_and_outlasts_work_that_fails():
+    rig = walking_rig()
+    with rig.leg(limits=WIDE) as leg:
+        assert leg.hold_during(impedance(), lambda: time.sleep(0.3) or "done") == "done"
+        assert rig.clock() == pytest.approx(0.1)
+        with pytest.raises(ZeroDivisionError):
+            leg.hold_during(impedance(), lambda: 1 / 0)
+        assert rig.current != 0
+        with pytest.raises(InputError, match="can hold the wearer"):
+            leg.hold_during(Steady(), float)
+        assert rig.current == 0
+
+
+def test_a_hold_is_stepped_for_as_long_as_the_work_takes():
+    rig = locked_rig()
+    commands = commands_of(rig)
+
+    def work():
+        for _ in range(40):
+            count = len(commands)
+            rig.sleep(0.006)
+            give_up_at = time.monotonic() + PATIENCE
+            while len(commands) == count:
+                assert time.monotonic() < give_up_at
+                time.sleep(0.001)
+
+    with rig.leg() as leg:
+        leg.hold_during(impedance(), work)
+        assert not leg.stopped
+
+
+def test_a_stop_ends_a_hold_without_waiting_for_the_work():
+    rig = walking_rig()
+    release = threading.Event()
+    with rig.leg(limits=WIDE) as leg:
+        started = time.monotonic()
+        controller = impedance()
+        with pytest.raises(LegStopped):
+            leg.hold_during(controller, lambda: (leg.stop(), release.wait(3 * PATIENCE)))
+        assert time.monotonic() - started < 3 * PATIENCE
+        assert (rig.current, leg.stopped) == (0, True)
+    release.set()
 
 
 def test_a_stop_at_random_moments_of_the_bring_up():

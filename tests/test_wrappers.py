@@ -119,6 +119,14 @@ def test_wrappers_take_what_a_controller_takes(wrap):
     assert wrapper.winding_temperature == inner.winding_temperature > 40
 
 
+@pytest.mark.parametrize("wrap", [lambda inner: inner, Excited, lambda inner: Assisted(Steady(), inner, level=0.0)])
+def test_a_new_controller_takes_over_the_current_without_a_dip(wrap):
+    limits = Limits(max_current_rate=300.0)
+    controller = wrap(ImpedanceController(Device(), TrajectoryReference.step(-100.0, at=0.0), limits))
+    (first,) = ticks(controller, 0, 1, sent_current=-10.0)
+    assert first.current == pytest.approx(-10, abs=1.5)
+
+
 def test_a_reset_repeats_the_excitation():
     excited = Excited(Steady(0.0))
     first = ticks(excited, 0, 50)

@@ -2,10 +2,12 @@
 
 import gc
 import math
+import threading
 import time
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from typing import Self, TypeVar
 
@@ -13,6 +15,7 @@ from dynamics_models import Device, InputError
 from dynamics_models.errors import require_between, require_positive, require_type
 from dynamics_models.signals import DEFAULT_RATE, require_rate
 from mpc.command import Command, Status, Steppable
+from mpc.guarded import GuardedController
 from mpc.hardware.errors import HardwareError, StopFailed
 from mpc.hardware.exits import catch_signals, guard
 from mpc.hardware.output import Output, Ticket
@@ -22,11 +25,12 @@ from mpc.hardware.watchdog import Watchdog
 from mpc.limiter import Limiter
 from mpc.limits import Limits
 from mpc.observation import Observation, as_number
-from mpc.wrappers.wrapper import all_guarded, step_with
+from mpc.wrappers.wrapper import Wrapper, all_guarded, step_with
 
 T = TypeVar("T")
 
 DEFAULT_PATIENCE = 0.1  # s
+_HAND_OVER = 0.1  # s in which a held controller's current fades into the passive foot's
 _SIGNAL_CHECK = 0.1  # s between looks for signal handlers that the program has put in place of the leg's
 
 
@@ -195,8 +199,7 @@ class Leg(ABC):
             require_positive(duration=duration)
             require_rate(rate)
             self._catch_signals()
-            gc.freeze()  # a full collection of a large program's objects would take many ticks
-            try:
+            with _collections_kept_short():
                 due = started = self.clock()
                 while due < started + duration - 1e-9:
                     trigger = sync()
@@ -204,10 +207,35 @@ class Leg(ABC):
                     counts[Status(self.step(controller, recorder, trigger).status)] += 1
                     due = max(due + 1 / rate, self.clock())  # after a stall, no burst of steps to catch up
                     self.sleep(max(due - self.clock(), 0.0))
-            finally:
-                gc.unfreeze()
             self._output.require_running(ticket)
         return counts
+
+    def hold_during(self, controller: GuardedController | Wrapper, work: Callable[[], T], *, rate: float = 200.0) -> T:
+        """Keep the wearer on a passive foot while `work` runs in another thread, and return what it returns.
+
+        The controller is held, until its `reset`, and stepped at `rate` Hz. As after `run`, the last current stays on
+        for `patience`, even if `work` raises. A simulated clock moves on by 0.1 s, however long the work takes.
+
+        Raises:
+            LegStopped: If the leg is stopped, before or during the work. That is left to end in the background.
+            HardwareError: If the drive or a sensor has failed; likewise.
+        """
+        with self._driving() as ticket:
+            if not any(all_guarded(controller)):
+                raise InputError("only this library's controllers can hold the wearer, with or without wrappers")
+            controller.hold()
+            self.run(controller, _HAND_OVER, rate=rate)
+            with _collections_kept_short():
+                due = self.clock() + 1 / rate
+                outcome = _in_background(work)
+                # The wait is on the wall clock, not `sleep`, so that a simulated clock stands still.
+                while not wait([outcome], max(due - self.clock(), 0.0)).done:
+                    self._output.require_running(ticket)
+                    if self.clock() >= due:
+                        self.step(controller)
+                        due = max(due + 1 / rate, self.clock())
+            self._output.require_running(ticket)
+        return outcome.result()
 
     def stop(self, reason: str = "stop() was called") -> None:
         """Ramp to zero, and refuse current until `resume`. Any thread or signal handler may call it.
@@ -281,3 +309,27 @@ class Leg(ABC):
             raise
         except Exception as error:  # drivers raise anything
             raise HardwareError(f"the leg was stopped, because of {type(error).__name__}: {error}") from error
+
+
+@contextmanager
+def _collections_kept_short() -> Iterator[None]:
+    """A full collection of a large program's objects would take many ticks."""
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
+
+
+def _in_background(work: Callable[[], T]) -> Future[T]:
+    """An executor's thread would keep the process alive, where the work may be waiting for a key."""
+    outcome: Future[T] = Future()
+
+    def attempt() -> None:
+        try:
+            outcome.set_result(work())
+        except BaseException as error:  # the caller raises it, be it a `SystemExit`
+            outcome.set_exception(error)
+
+    threading.Thread(target=attempt, name="work while held", daemon=True).start()
+    return outcome

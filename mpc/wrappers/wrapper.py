@@ -82,10 +82,10 @@ class Wrapper(ABC):
             self._stopped_at = self._pacer.state.now
             self._stopped_from = self._limiter.current
 
-    def hold(self) -> None:
+    def hold(self, reason: str = "held by the caller") -> None:
         """Have every controller within act as a passive foot, until `reset`."""
         for guarded in all_guarded(self):
-            guarded.hold()
+            guarded.hold(reason)
 
     def reset(self) -> None:
         """Start a new run from zero current, and reset the controllers within."""
@@ -113,6 +113,8 @@ class Wrapper(ABC):
         """
         limiter, pace = self._limiter, self._pacer.state
         sent = limiter.current if sent_current is None else sent_current
+        if not pace.next_tick:  # a first call takes over what is flowing
+            limiter.current = self._flowed(sent_current)
         due = self._pacer.advance(observation.time)
         limiter.heat(
             self._flowed(applied_current, sent), pace.interval, getattr(observation, "winding_temperature", None)
