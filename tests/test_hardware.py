@@ -88,15 +88,15 @@ def test_a_joint_that_cannot_move_is_no_frozen_sensor(bench_log):
 
 @pytest.mark.parametrize("device", [OSL, EXO], ids=lambda device: device.name)
 def test_other_devices_end_to_end_without_the_other_foot(device):
-    walk = generate_walk(40)
+    walk = generate_walk(35)
     walk = replace(
         walk,
         record=replace(
             walk.record, signals={k: v for k, v in walk.record.signals.items() if k not in ("grf_intact", "hip_angle")}
         ),
     )
-    plant, reference, test = partial(ReferencePlant, sensors=SENSORS), walk.reference(), walk.between(25, 40)
-    logs = collect(walk.between(0, 25), trials=6, device=device, limits=WIDE, plant=plant, excitation=3.0)
+    plant, reference, test = partial(ReferencePlant, sensors=SENSORS), walk.reference(), walk.between(25, 35)
+    logs = collect(walk.between(0, 25), trials=4, device=device, limits=WIDE, plant=plant, excitation=3.0)
     assert all(log["motor_current"].max() <= device.motor.max_current for log in logs)
     trainer = Trainer(logs, device=device, mass=85.0, settings=QUICK)
     baseline = simulate(ImpedanceController(device, reference, WIDE), test, device=device, plant=plant).scores

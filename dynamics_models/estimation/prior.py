@@ -70,12 +70,15 @@ class KnownLeg(Strict):
         require_between(1.0, 1000.0, resonance=self.resonance)
 
 
-def prior_of(wearer: Wearer, delay: float | None, leg: KnownLeg | None, wear: bool) -> tuple[Traits, Traits]:
+def prior_of(
+    wearer: Wearer, delay: float | None, leg: KnownLeg | None, wear: bool, bench: bool = False
+) -> tuple[Traits, Traits]:
     """Each trait's mean and standard deviation.
 
     Args:
         delay: As fitted or stated, s; None if it is unknown.
         wear: Whether the drivetrain may differ from its description.
+        bench: Whether the wearer is a fixture. Its damping is then as fitted: left loose, it creeps up tenfold at rest.
     """
     stiffness, damping = (math.log(max(value, 1.0)) for value in (wearer.stiffness, wearer.damping))
     if leg is None:
@@ -84,7 +87,7 @@ def prior_of(wearer: Wearer, delay: float | None, leg: KnownLeg | None, wear: bo
     else:
         known = {**vars(leg), "resonance": math.log(leg.resonance)}
         mean = replace(USUAL, stiffness=stiffness, damping=damping, **known)
-        changeable = {name: getattr(SPREAD, name) for name in _CHANGEABLE}
+        changeable = {name: getattr(SPREAD, name) for name in _CHANGEABLE if not (bench and name == "damping")}
         spread = replace(mapped(lambda usual: _KNOWN * usual, SPREAD), **changeable)
     if delay is not None:
         mean = replace(mean, delay=delay)

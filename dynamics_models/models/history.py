@@ -106,7 +106,8 @@ class Memory:
         physics = shape.physics
         delay = physics.delay if physics.delay or physics.leg else None
         delay = delay if shape.delay is None else shape.delay
-        prior = prior_of(physics.wearer, delay, physics.leg, adaptation.rate > 0)
+        bench = "grf_prosthesis" not in physics.signals
+        prior = prior_of(physics.wearer, delay, physics.leg, adaptation.rate > 0, bench)
         return cls(
             Wearing(mass, adaptation.rate, adaptation.bound, prior[1]),
             Sensed({name: Reading() for name in shape.heard}, Preview.of(shape.span, 0.0), gap=1.0),
