@@ -11,6 +11,9 @@ from mpc.hardware import Leg
 from mpc.limiter import Limiter
 from tests.rigs import OSL, WIDE, Steady, locked_rig
 
+# Behind a spring, a motor that pushes and never turns is a failed sensor, and the controller would stop pushing.
+RIGID = replace(OSL, series_stiffness=None)
+
 
 class Bare(Leg):
     """A leg with no physics, whose drive may measure its winding."""
@@ -18,7 +21,7 @@ class Bare(Leg):
     def __init__(self):
         self.now = 0.0
         self.seen = Observation(0.0, 0.0, motor_velocity=0.0)
-        super().__init__(OSL, WIDE, lambda: self.now, lambda seconds: setattr(self, "now", self.now + seconds))
+        super().__init__(RIGID, WIDE, lambda: self.now, lambda seconds: setattr(self, "now", self.now + seconds))
 
     def read(self, now):
         self.seen.time = now
@@ -29,7 +32,7 @@ class Bare(Leg):
 
 
 def pushing():
-    return ImpedanceController(OSL, TrajectoryReference.step(-120.0, at=0.0), WIDE)
+    return ImpedanceController(RIGID, TrajectoryReference.step(-120.0, at=0.0), WIDE)
 
 
 def hold(controller, seconds, **signals):
@@ -65,7 +68,9 @@ def test_a_new_leg_on_a_hot_motor_starts_from_its_case(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with locked_rig(actuator="tmotor", case_temperature=78.0).leg(limits=WIDE) as leg:
         leg.run(Steady(-25.0), 0.05)
-        assert (leg.observation.winding_temperature, leg.current) == pytest.approx((78, -20))
+        temperature = leg.observation.winding_temperature
+        assert 78 < temperature < 78.5  # 20 A add 9 K/s
+        assert leg.current == pytest.approx(-25 * (110 - temperature) / (110 - 70))
 
 
 @pytest.mark.parametrize("wrap", [lambda inner: inner, lambda _: Excited(Steady(-25.0), 0.0, device=OSL, limits=WIDE)])
@@ -80,7 +85,7 @@ def test_an_implausible_reading_neither_cools_nor_heats(reading):
     controller = pushing()
     controller.step(Observation(0.0, winding_temperature=90.0))
     controller.step(Observation(0.01, winding_temperature=reading))
-    assert controller.winding_temperature == 90
+    assert controller.winding_temperature == pytest.approx(90, abs=0.001)  # the housing cools by 0.07 K/s
 
 
 def test_without_a_leg_one_reading_hands_the_heat_on():
