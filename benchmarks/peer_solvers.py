@@ -13,7 +13,9 @@ import numpy as np
 import torch
 from pytorch_mppi import MPPI
 
-from dynamics_models import AffineForecast, Model
+from dynamics_models import AffineForecast
+from dynamics_models.models.analytical import PhysicsForecast, without_stops
+from dynamics_models.models.model import BufferedModel
 from dynamics_models.networks.forecaster import Forecaster
 from mpc import Optimizer
 
@@ -33,10 +35,16 @@ IPOPT = {
 }
 
 
+def matrix_of(problem, forecast):
+    """Outputs = [currents, 1] @ this. The forecast is affine, so any currents give the same one."""
+    return forecast.linearize(np.zeros(problem.horizon))
+
+
 def condensed(problem, forecast):
     """The problem as one parameter vector: Hessian, gradient, and the soft limits' rows and bounds."""
-    hessian, gradient = problem.quadratic(forecast.matrix)
-    soft = forecast.matrix @ problem.soft
+    matrix = matrix_of(problem, forecast)
+    hessian, gradient = problem.quadratic(matrix)
+    soft = matrix @ problem.soft
     return np.concatenate([hessian.ravel(), gradient, soft.ravel(), problem.soft_low, problem.soft_high])
 
 
@@ -58,14 +66,15 @@ def answer(problem, forecast, plan):
     return plan, forecast.rollout(plan[None])[0]
 
 
-def do_mpc_controller(model, stages, cost, changes, step):
+def do_mpc_controller(model, stages, cost, changes):
     model.set_expression("cost", cost)
-    model.set_expression("changes", changes)
+    step = model.set_variable("_p", "step")
+    model.set_expression("excess", ca.vertcat(changes, -changes) - step)
     model.setup()
     mpc = do_mpc.controller.MPC(model)
     mpc.set_param(n_horizon=stages, t_step=0.01, store_lagr_multiplier=False, store_solver_stats=[], nlpsol_opts=IPOPT)
     mpc.set_objective(lterm=model.aux["cost"], mterm=ca.DM(0))
-    mpc.set_nl_cons("rate", ca.vertcat(model.aux["changes"], -model.aux["changes"]), ub=step)
+    mpc.set_nl_cons("rate", model.aux["excess"], ub=0)
     mpc.set_rterm(u=np.zeros(model.n_u))
     values = mpc.get_tvp_template()
     mpc.set_tvp_fun(lambda now: values)
@@ -73,12 +82,15 @@ def do_mpc_controller(model, stages, cost, changes, step):
 
 
 def do_mpc_stepper(mpc, problem):
+    largest_change = mpc.get_p_template(1)
+    mpc.set_p_fun(lambda now: largest_change)
     mpc.setup()
     mpc.set_initial_guess()
     where = mpc.opt_x.f["_u"]
 
     def step(forecast, state):
         mpc._lb_opt_x.master[where], mpc._ub_opt_x.master[where] = problem.floor, problem.ceiling
+        largest_change.master[0] = problem.step  # it is smaller while the controller climbs back from a lower rung
         mpc.make_step(state)
         mpc.data.init_storage()  # or its log makes each tick slower than the last
         return answer(problem, forecast, mpc.opt_x_num.master[where].full().ravel())
@@ -94,7 +106,7 @@ class DoMpcCondensed(Optimizer):
         state, u = model.set_variable("_x", "unused"), model.set_variable("_u", "u", (n, 1))
         p = model.set_variable("_tvp", "problem", (condensed_size(n), 1))
         model.set_rhs("unused", state)
-        mpc, values = do_mpc_controller(model, 1, condensed_cost(u, p), ca.diff(u), problem.step)
+        mpc, values = do_mpc_controller(model, 1, condensed_cost(u, p), ca.diff(u))
         step, origin = do_mpc_stepper(mpc, problem), np.zeros(1)
 
         def solve(forecast, time_is_up):
@@ -115,15 +127,16 @@ class DoMpcStages(Optimizer):
         # Each stage has six residuals, each with its bounds: torque, angle, change, current, and two soft limits.
         terms = rows[: n + 1, :].T @ ca.vertcat(u, past, 1)
         cost = ca.sumsqr(terms - ca.fmin(ca.fmax(terms, rows[-2, :].T), rows[-1, :].T))
-        mpc, values = do_mpc_controller(model, n, cost, u - past[0], problem.step)
+        mpc, values = do_mpc_controller(model, n, cost, u - past[0])
         step, stage = do_mpc_stepper(mpc, problem), np.arange(n)
         newest_first = np.where(stage[:, None] >= stage, stage[:, None] - stage, n + 3)
         pick = np.hstack([newest_first, np.tile([n, n + 1, n + 2], (n, 1))])
 
         def solve(forecast, time_is_up):
+            matrix = matrix_of(problem, forecast)
             table = np.zeros((n + 4, 6 * n))
-            table[: n + 1, : 4 * n] = np.hstack([problem.tracking(forecast.matrix), problem.effort])
-            soft = np.vstack([forecast.matrix @ problem.soft, problem.soft_low, problem.soft_high])
+            table[: n + 1, : 4 * n] = np.hstack([problem.tracking(matrix), problem.effort])
+            soft = np.vstack([matrix @ problem.soft, problem.soft_low, problem.soft_high])
             table[: n + 3, 4 * n : 5 * n], table[: n + 3, 5 * n + 1 :] = soft[:, :n], soft[:, n:]
             staged = table.reshape(n + 4, 6, n)[pick, :, stage[:, None]].transpose(0, 2, 1)
             values.master = ca.DM(np.concatenate([staged.ravel(), staged[-1].ravel()]))
@@ -182,8 +195,9 @@ class PytorchMppi(Optimizer):
         origin = torch.zeros(1)
 
         def solve(forecast, time_is_up):
-            residuals = np.hstack([problem.tracking(forecast.matrix), problem.effort])
-            arrays = residuals, forecast.matrix @ problem.soft, problem.soft_low, problem.soft_high
+            matrix = matrix_of(problem, forecast)
+            residuals = np.hstack([problem.tracking(matrix), problem.effort])
+            arrays = residuals, matrix @ problem.soft, problem.soft_low, problem.soft_high
             now.update(zip(("residuals", "soft", "low", "high"), (torch.from_numpy(a).float() for a in arrays)))
             mppi.u_init = mppi.U[-1].clone()
             with torch.no_grad():
@@ -198,21 +212,29 @@ class PlainDaqp(Optimizer):
 
     def start(self, problem):
         def solve(forecast, time_is_up):
-            hessian, gradient = problem.quadratic(forecast.matrix)
+            hessian, gradient = problem.quadratic(matrix_of(problem, forecast))
             plan = daqp.solve(hessian, gradient, problem.differences, problem.upper, problem.lower)[0]
             return plan, forecast.rollout(plan[None])[0]
 
         return solve
 
 
-class EagerTorch(Model):
-    """The same weights run by torch itself, with the scaling folded in beforehand."""
+class EagerTorch(BufferedModel):
+    """The same weights run by torch itself, with the scaling folded in beforehand. The physics is ours."""
 
     def __init__(self, model):
         super().__init__(model.info, model.physics)
         self.network = Forecaster.of(model).frozen()
 
-    def forecast(self, history):
-        with torch.inference_mode():
-            matrix = self.network(torch.from_numpy(history.features).float()[None])
-        return AffineForecast(matrix[0].double().numpy())
+    def bind(self, history):
+        features = torch.from_numpy(history.features[: len(self.network.feature_mean)])[None]
+        base, currents = PhysicsForecast(without_stops(self.physics), history), history["motor_current"]
+
+        def forecast():
+            with torch.inference_mode():
+                matrix = self.network(features.float())[0].double().numpy()
+            if self.info.adaptive:
+                matrix += base.refresh().linearize(currents.item(-1))
+            return AffineForecast(matrix)
+
+        return forecast
