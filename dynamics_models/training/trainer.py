@@ -190,8 +190,7 @@ class Trainer:
                 raise InputError(
                     f"{start!r} differs from this trainer's {name} in kind, signals, window, horizon or rate"
                 )
-            if settings.size not in (Training().size, start.size):
-                raise InputError(f"{start!r} has the size {start.size}, which fine-tuning cannot change")
+            _require_same_size(start, settings)
             settings = replace(
                 settings, schedule=replace(settings.schedule, learning_rate=settings.schedule.learning_rate / 3)
             )
@@ -256,6 +255,12 @@ def _require_same_shape(start: Model, signals: Sequence[str] | None, rate: float
     for name, (value, agrees) in fixed.items():
         if not agrees:
             raise InputError(f"{start!r} has the {name} {value}, which fine-tuning cannot change")
+    _require_same_size(start, settings)
+
+
+def _require_same_size(start: Model, settings: Training) -> None:
+    if isinstance(start, LearnedModel) and settings.size not in (Training().size, start.size):
+        raise InputError(f"{start!r} has the size {start.size}, which fine-tuning cannot change")
 
 
 def _strides(trials: list[Trial], given: Stride | Sequence[Stride] | None, mass: float) -> Sequence[Stride | None]:
