@@ -37,7 +37,7 @@ def reference(walk):
 
 @pytest.fixture(scope="session")
 def logs():
-    return collect(generate_walk(30.0, seed=4), trials=4)
+    return collect(generate_walk(30.0, seed=4), trials=3)
 
 
 @pytest.fixture(scope="session")

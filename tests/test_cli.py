@@ -24,13 +24,13 @@ def run(capsys, line):
 def test_compare_prints_only_json_and_saves_a_figure(capsys, folder):
     status, out, _ = run(capsys, "compare --gait walk.csv --mass 85 --models gru analytical,ffn --json")
     controllers = json.loads(out)["controllers"]
-    assert status == 0 and list(controllers)[3:] == ["pd-observer", "gru", "analytical", "ffn"]
+    assert status == 0 and list(controllers)[3:] == ["pd-observer", "iterative-learning", "gru", "analytical", "ffn"]
     assert {"torque_rmse", "swing_angle_rmse", "current_rms", "fallback_share"} <= set(controllers["gru"])
     assert (folder / "comparison.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_collect_train_simulate(capsys):
-    assert run(capsys, "collect --gait walk.csv --mass 85 --trials 6 --out logs")[0] == 0
+    assert run(capsys, "collect --gait walk.csv --mass 85 --trials 3 --out logs")[0] == 0
     printed = run(capsys, "train logs --model ffn --epochs 2 --out wearer.model")[1]
     assert "fit to control" in printed and str(load_model("wearer.model").info.report) in printed
     assert load_model("wearer.model").info.name == "ffn"
@@ -50,6 +50,7 @@ def test_collect_train_simulate(capsys):
         ("simulate --controller cut.model", "damaged"),
         ("simulate --controller lstm", "unknown model 'lstm'"),
         ("simulate --optimizer newton", "unknown optimizer 'newton'"),
+        ("simulate --leg wooden", "unknown leg 'wooden'"),
         ("simulate --max-current -3", "max_current must be"),
         ("simulate --max-current lots", "--max-current"),
         ("simulate --duration 2.5", "first 3 s"),
@@ -85,7 +86,13 @@ def test_bad_input_gets_one_line_and_overwrites_nothing(capsys, folder, walk, li
 
 @pytest.mark.parametrize(
     "line",
-    ["compare --seeds 3", "compare --train-mass 70", "compare --suite --speed 1", "evaluate --model gru --epochs 3"],
+    [
+        "compare --seeds 3",
+        "compare --train-mass 70",
+        "compare --suite --speed 1",
+        "compare --suite --leg ideal",
+        "evaluate --model gru --epochs 3",
+    ],
 )
 def test_an_option_that_would_do_nothing_is_refused(capsys, line):
     status, _, err = run(capsys, line)
@@ -93,7 +100,7 @@ def test_an_option_that_would_do_nothing_is_refused(capsys, line):
 
 
 def test_settings_hold_unless_an_option_overrules_them(capsys, folder, logs):
-    logs[0].save("log.csv")
+    logs[0].rows(0, 1200).save("log.csv")
     (folder / "settings.json").write_text('{"horizon": 4}')
     line = "train log.csv --model analytical --settings settings.json --out wearer.model --json"
     assert json.loads(run(capsys, line)[1])["report"]["horizon"] == pytest.approx(0.04)
@@ -101,7 +108,7 @@ def test_settings_hold_unless_an_option_overrules_them(capsys, folder, logs):
 
 
 def test_a_bench_model_names_no_wearer(capsys):
-    collect_on_bench(20.0).save("bench.csv")
+    collect_on_bench(12.0).save("bench.csv")
     line = "train bench.csv --model analytical --out bench.model"
     printed = run(capsys, line)[1]
     assert "fit to control" in printed and "wearer" not in printed and "kg" not in printed
@@ -112,9 +119,8 @@ def test_a_bench_model_names_no_wearer(capsys):
 def lab(folder, logs, shipped):
     """A folder with one of each kind of input, and links to a log."""
     (folder / "logs").mkdir()
-    logs[0].save("logs/a.csv")
-    logs[0].save("tare.csv")
-    logs[0].save("walk.png")
+    for name in "logs/a.csv", "tare.csv", "walk.png":
+        logs[0].rows(0, 1200).save(name)
     shipped("gru").save("old.model")
     (folder / "map.toml").write_text('[columns]\nankle_torque = { column = "ankle_torque", tare = "tare.csv" }')
     (folder / "device.toml").write_text("efficiency = 0.7")

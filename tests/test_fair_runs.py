@@ -98,7 +98,7 @@ def test_a_users_controller_is_held_to_the_limits(short):
     result = compare(short, models=[], controllers={"mine": Greedy()}, limits=TIGHT)
     for run in result["mine"], simulate(Greedy(), short, limits=TIGHT):
         assert (run.scores.current_peak, run.scores.current_rate_peak) == pytest.approx((5, 200))
-    assert result.to_dataframe()["clipped, %"].tolist() == [0, 0, 0, 0, 100]
+    assert result.to_dataframe()["clipped, %"].tolist() == [0, 0, 0, 0, 0, 100]
     scores = simulate(Greedy(), short).scores
     assert (scores.current_peak, scores.current_rate_peak) == pytest.approx((14, 1000))
 

@@ -6,29 +6,27 @@ import struct
 import subprocess
 import sys
 import zipfile
-from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from dynamics_models import InputError, load_model, train
-from dynamics_models.models.storage import MODEL_NAMES
+from dynamics_models.models.storage import SHIPPED
+from simulation import simulate
 from tests.conftest import QUICK
-from tests.helpers import history_at
 
 MIB = 2**20
+VERSION_1 = Path(__file__).parent / "data" / "version_1"  # the models that release 0.1.0 shipped
+FILES = {1: VERSION_1 / "ffn.model", 2: SHIPPED / "gru.model"}
 
 
-def members_of(model, folder, version=2):
-    """The members of a model's file, with the manifest parsed, as that version of the format has them."""
-    model.save(folder / "saved.model")
-    with zipfile.ZipFile(folder / "saved.model") as archive:
+def members_of(version):
+    """The members of a network's file in that version of the format, with the manifest parsed."""
+    with zipfile.ZipFile(FILES[version]) as archive:
         members = {name: archive.read(name) for name in archive.namelist()}
-    manifest = members["model.json"] = json.loads(members["model.json"])
-    assert manifest["format_version"] == 2
-    if version == 1:
-        manifest["format_version"] = 1
-        del manifest["digest"], manifest["info"]["report"]
+    members["model.json"] = json.loads(members["model.json"])
+    assert members["model.json"]["format_version"] == version
     return members
 
 
@@ -44,25 +42,44 @@ def loaded(members, folder):
     return load_model(folder / "edited.model")
 
 
-@pytest.mark.parametrize("name", MODEL_NAMES)
-def test_a_version_1_file_opens_unchanged(shipped, logs, reference, tmp_path, name):
-    model = shipped(name)
-    old = loaded(members_of(model, tmp_path, version=1), tmp_path)
-    assert old.info == replace(model.info, report=None) and old.physics == model.physics
-    history = history_at(model, logs[0], reference.stride, 450)
-    assert np.array_equal(old.forecast(history).linearize(np.ones(10)), model.forecast(history).linearize(np.ones(10)))
+@pytest.mark.parametrize("name", ["analytical", "ffn", "hybrid"])
+def test_a_version_1_file_tracks_and_can_be_saved_again(walk, tmp_path, name):
+    old = load_model(VERSION_1 / f"{name}.model")
+    assert old.info.report is None and not old.info.adaptive
+    scores = simulate(old, walk).scores
+    assert scores.torque_rmse < 0.026 and scores.fallback_share == 0  # Nm/kg; 0.018 to 0.021 under release 0.1.0
+    old.save(tmp_path / "again.model")
+    again = load_model(tmp_path / "again.model")
+    assert (again.info, again.physics) == (old.info, old.physics)
 
 
-def test_a_model_fine_tuned_on_other_ranges_opens(shipped, logs, tmp_path):
-    stooped = logs[0].with_signals(hip_angle=0.2 * logs[0]["hip_angle"] + 0.6)
-    model = train(stooped, shipped("gru"), settings=QUICK)
-    assert loaded(members_of(model, tmp_path, version=1), tmp_path).info.ranges == model.info.ranges
+def test_a_version_2_file_that_does_not_say_whether_it_adapts_opens(tmp_path):
+    members = members_of(1)
+    digest = "a0e276f5bdb80a33ce063068cf2345ad0504f0219ea620fd7172af59b23fe55b"
+    members["model.json"] |= {"format_version": 2, "digest": digest}
+    assert not loaded(members, tmp_path).info.adaptive
+
+
+def test_a_changed_adaptive_flag_is_refused(tmp_path):
+    with zipfile.ZipFile(SHIPPED / "analytical.model") as archive:
+        manifest = json.loads(archive.read("model.json"))
+    manifest["info"]["adaptive"] = False
+    with pytest.raises(InputError, match="changed after it was saved"):
+        loaded({"model.json": manifest}, tmp_path)
 
 
 @pytest.mark.parametrize("version", [1, 2])
-def test_any_two_signals_swapped_are_refused(shipped, tmp_path, version):
-    members = members_of(shipped("gru"), tmp_path, version)
-    trained = shipped("gru").info.signals
+def test_a_model_fine_tuned_on_other_ranges_opens(logs, tmp_path, version):
+    stooped = logs[0].with_signals(hip_angle=0.2 * logs[0]["hip_angle"] + 0.6).rows(0, 1500)
+    model = train(stooped, load_model(FILES[version]), settings=QUICK)
+    model.save(tmp_path / "tuned.model")
+    assert model.info.adaptive and load_model(tmp_path / "tuned.model").info.ranges == model.info.ranges
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_any_two_signals_swapped_are_refused(tmp_path, version):
+    members = members_of(version)
+    trained = members["model.json"]["info"]["signals"]
     for first, second in zip(*np.triu_indices(len(trained), 1)):
         signals = members["model.json"]["info"]["signals"] = list(trained)
         signals[first], signals[second] = signals[second], signals[first]
@@ -73,8 +90,8 @@ def test_any_two_signals_swapped_are_refused(shipped, tmp_path, version):
 @pytest.mark.parametrize(
     ("version", "order"), [(1, (0, 2, 1, 3, 4)), (1, (0, 1, 4, 3, 2)), (1, (1, 0, 2, 3, 4)), (2, (0, 1, 3, 2, 4))]
 )
-def test_signals_reordered_along_with_their_ranges_are_refused(shipped, tmp_path, version, order):
-    members = members_of(shipped("gru"), tmp_path, version)
+def test_signals_reordered_along_with_their_ranges_are_refused(tmp_path, version, order):
+    members = members_of(version)
     info = members["model.json"]["info"]
     info["signals"] = [info["signals"][index] for index in order]
     info["ranges"] = {name: info["ranges"][name] for name in info["signals"]}
@@ -83,23 +100,27 @@ def test_signals_reordered_along_with_their_ranges_are_refused(shipped, tmp_path
 
 
 def test_a_manifest_with_its_keys_sorted_opens(shipped, tmp_path):
-    members = members_of(shipped("gru"), tmp_path)
+    members = members_of(2)
     members["model.json"] = json.dumps(members["model.json"], sort_keys=True, indent=2)
     assert loaded(members, tmp_path).info == shipped("gru").info
 
 
 @pytest.mark.parametrize("change", [{"window": 7}, {"horizon": 9}, {"name": "hybrid"}, {"memory": 20}], ids=str)
-def test_a_description_of_another_network_is_refused(shipped, tmp_path, change):
-    members = members_of(shipped("gru"), tmp_path, version=1)
+def test_a_description_of_another_network_is_refused(tmp_path, change):
+    members = members_of(1)
     members["model.json"]["info"] |= change
     with pytest.raises(InputError, match="its graph does not have"):
         loaded(members, tmp_path)
 
 
-def test_a_graph_from_another_file_or_none_is_refused(shipped, trainer, tmp_path):
-    members = members_of(shipped("ffn"), tmp_path, version=1)
+def test_a_part_of_another_network_or_none_is_refused(shipped, tmp_path):
+    members = members_of(1)
+    weights = dict(np.load(io.BytesIO(members["weights.npz"])))
+    np.savez(other := io.BytesIO(), **weights | {"feature_gain": 2 * weights["feature_gain"]})
     with pytest.raises(InputError, match="different networks"):
-        loaded(members | {"graph.onnx": trainer.fit("ffn").graph}, tmp_path)
+        loaded(members | {"weights.npz": other.getvalue()}, tmp_path)
+    with pytest.raises(InputError, match="changed after it was saved"):  # these two share their scaling
+        loaded(members_of(2) | {"graph.onnx": shipped("ffn").graph}, tmp_path)
     members["model.json"]["size"] = None
     with pytest.raises(InputError, match="does not describe its network"):
         loaded(members, tmp_path)
@@ -151,8 +172,8 @@ print(json.dumps(messages))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the memory cap is set as Linux takes it")
-def test_bombs_are_refused_under_a_memory_cap(shipped, tmp_path):
-    members = members_of(shipped("gru"), tmp_path)
+def test_bombs_are_refused_under_a_memory_cap(tmp_path):
+    members = members_of(2)
     nested = zeros_archive("big.npy", 200 * MIB, npy_header(50 * MIB))
     texts = {
         "null": ("null", "keys with values"),

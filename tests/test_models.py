@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 import zipfile
+from functools import cache
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from dynamics_models import InputError, load_model
 from dynamics_models.models.graph import open_graph
 from dynamics_models.models.storage import MODEL_NAMES, SHIPPED
 from dynamics_models.networks.forecaster import Forecaster
+from dynamics_models.training.samples import replay
 from tests.helpers import history_at
 
 PLANS = np.random.default_rng(0).uniform(1, 5, (4, 10))
@@ -24,9 +26,15 @@ def model(request, shipped):
     return shipped(request.param)
 
 
+@pytest.fixture(scope="module")
+def replayed(logs, reference):
+    """A model's history at a row of the first log. It is shared, so a test must not change it."""
+    return cache(lambda model, row: history_at(model, logs[0], reference.stride, row))
+
+
 @pytest.fixture(params=[440, 470, 500, 530])
-def history(request, model, logs, reference):
-    return history_at(model, logs[0], reference.stride, request.param)
+def history(request, model, replayed):
+    return replayed(model, request.param)
 
 
 def test_jacobian_matches_finite_differences(model, history):
@@ -37,8 +45,8 @@ def test_jacobian_matches_finite_differences(model, history):
 
 
 @pytest.mark.parametrize("method", ["rollout", "jacobian", "linearize"])
-def test_a_result_outlives_later_calls_and_ticks(model, logs, reference, method):
-    history, later = (history_at(model, logs[0], reference.stride, row) for row in (440, 500))
+def test_a_result_outlives_later_calls_and_ticks(model, logs, reference, replayed, method):
+    history, later = history_at(model, logs[0], reference.stride, 440), replayed(model, 500)
     refresh = model.bind(history)
     plan = PLANS if method == "rollout" else PLANS[0]
     kept = getattr(refresh(), method)(plan)
@@ -57,12 +65,11 @@ def test_a_later_current_never_moves_an_earlier_output(model, history):
 
 
 def test_forecasts_come_true(model, logs, reference):
-    errors = []
-    for row in range(600, 720, 15):
-        outputs = model.forecast(history_at(model, logs[0], reference.stride, row)).rollout(
-            logs[0]["motor_current"][None, row : row + 10]
-        )
-        errors.append(outputs[0, [1, 11]] - [logs[0][name][row + 2] for name in ("ankle_torque", "ankle_angle")])
+    errors, history = [], model.new_history(10)
+    for row in replay(logs[0].rows(0, 720), history, reference.stride, 85.0):
+        if row >= 600 and row % 15 == 0:
+            outputs = model.forecast(history).rollout(logs[0]["motor_current"][None, row : row + 10])
+            errors.append(outputs[0, [1, 11]] - [logs[0][name][row + 2] for name in ("ankle_torque", "ankle_angle")])
     assert np.all(np.sqrt(np.mean(np.square(errors), axis=0)) < [4.0, 0.003])
 
 
@@ -74,19 +81,17 @@ def test_a_shorter_horizon_is_the_start_of_a_longer_one(model, logs, reference):
 
 
 @pytest.mark.parametrize("name", MODEL_NAMES[1:])
-@pytest.mark.parametrize("batch", [1, 7])
-def test_the_graph_matches_torch(shipped, logs, reference, name, batch):
+@pytest.mark.parametrize("batch", [1, 4])
+def test_the_graph_matches_torch(shipped, replayed, name, batch):
     model = shipped(name)
-    features = np.array(
-        [history_at(model, logs[0], reference.stride, 300 + 17 * k).features for k in range(batch)], np.float32
-    )
+    features = np.array([replayed(model, row).features for row in (440, 470, 500, 530)[:batch]], np.float32)
     expected = Forecaster.of(model).eval()(torch.from_numpy(features)).detach().numpy()
     assert open_graph(model.graph).run(None, {"input": features})[0] == pytest.approx(expected, rel=1e-3, abs=2e-4)
 
 
-def test_a_file_round_trips_and_holds_no_pickle_or_path(model, logs, reference, tmp_path):
+def test_a_file_round_trips_and_holds_no_pickle_or_path(model, replayed, tmp_path):
     model.save(tmp_path / "copy.model")
-    copy, history = load_model(tmp_path / "copy.model"), history_at(model, logs[0], reference.stride, 450)
+    copy, history = load_model(tmp_path / "copy.model"), replayed(model, 440)
     assert (copy.info, copy.physics) == (model.info, model.physics)
     assert np.array_equal(copy.forecast(history).rollout(PLANS), model.forecast(history).rollout(PLANS))
     with zipfile.ZipFile(tmp_path / "copy.model") as archive:

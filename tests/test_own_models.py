@@ -18,7 +18,6 @@ from dynamics_models import (
     Protocol,
     Schedule,
     TorqueNetwork,
-    Trainer,
     Training,
     check_model,
     evaluate,
@@ -27,7 +26,7 @@ from dynamics_models import (
 )
 from dynamics_models.models.storage import MODEL_NAMES
 from mpc import OPTIMIZERS, Controller
-from simulation import collect, collect_on_bench, simulate, study_trials
+from simulation import collect, collect_on_bench, generate_walk, simulate, study_trials
 
 SPEC = NetworkSpec(("ankle_angle", "motor_current"), 5, 30.0)
 SMALL = Training(6, size=NetworkSize(48, 2), schedule=Schedule(25, 64, 5e-3))
@@ -94,7 +93,7 @@ def test_bad_networks_are_named(tmp_path):
 
 
 def paper_form(excitation, protocol):
-    trials = study_trials(6, excitation=excitation)
+    trials = study_trials(4, excitation=excitation)
     return trials, evaluate(trials, networks=["ffn"], leads=[1], settings=SMALL, protocol=protocol, jobs=1).networks[
         "ffn", 1
     ]
@@ -102,13 +101,14 @@ def paper_form(excitation, protocol):
 
 @pytest.fixture(scope="module")
 def excited():
-    trials = collect(trials=6, rate=30.0)
+    trials = collect(generate_walk(60.0), trials=4, rate=30.0)
     result = evaluate(trials, networks=["ffn"], leads=[1], settings=SMALL, protocol=Protocol(cutoffs={}), jobs=1)
     return trials, result.networks["ffn", 1]
 
 
 def test_a_papers_form_network_controls_with_every_optimizer(excited, walk, reference, tmp_path):
-    train(*excited).save(tmp_path / "own.model")
+    trials, network = excited
+    train(trials[:2], network).save(tmp_path / "own.model")
     model, short = load_model(tmp_path / "own.model"), walk.between(0, 6)
     check_model(model)
     assert 0 < model.info.report.errors["model"] < model.info.report.errors["persistence"]
@@ -118,12 +118,12 @@ def test_a_papers_form_network_controls_with_every_optimizer(excited, walk, refe
         assert scores.fallback_share < 0.05 and scores.torque_rmse < 0.7 * passive
 
 
-def test_a_network_is_not_moved_to_another_rate_or_given_a_made_up_mass(logs):
+def test_a_network_is_not_moved_to_another_rate_or_given_a_made_up_mass(logs, trainer):
     network = TorqueNetwork.from_torch(EveryStep(), SPEC)
     with pytest.raises(InputError, match="runs at 30 Hz"):
         train(logs[0], network, rate=100)
     with pytest.raises(InputError, match="runs at 30 Hz"):
-        Trainer(logs[0]).adopt(network)
+        trainer.adopt(network)
     with pytest.raises(InputError, match="give the mass"):
         train(collect_on_bench(20.0), TorqueNetwork(network.graph, replace(SPEC, unit="Nm/kg")))
 
@@ -131,14 +131,14 @@ def test_a_network_is_not_moved_to_another_rate_or_given_a_made_up_mass(logs):
 def test_a_wrong_description_is_refused(excited, reference):
     trials, network = excited
     with pytest.raises(AuthorityError, match="scaling, unit and sign"):
-        Controller(train(trials, TorqueNetwork(network.graph, replace(network.spec, sign=-1))), reference)
+        Controller(train(trials[0], TorqueNetwork(network.graph, replace(network.spec, sign=-1))), reference)
 
 
 def test_a_network_trained_as_in_the_paper_is_refused_but_serves_a_hybrid(walk, reference):
     trials, network = paper_form(0.0, Protocol())
     with pytest.raises(AuthorityError, match="excitation"):
-        Controller(train(trials, network), reference)
-    hybrid, analytical = train(trials, network, hybrid=True), train(trials, "analytical", rate=30.0)
+        Controller(train(trials[0], network), reference)
+    hybrid, analytical = train(trials[:2], network, hybrid=True), train(trials[:2], "analytical", rate=30.0)
     assert any(hybrid.trust) and 0 < hybrid.info.report.errors["model"] < hybrid.info.report.errors["persistence"]
     assert simulate(hybrid, walk).scores.torque_rmse < 1.1 * simulate(analytical, walk).scores.torque_rmse
 

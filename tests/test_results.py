@@ -45,7 +45,9 @@ def test_a_trace_shades_the_fallback(shipped, walk, reference):
         fault=SensorFault("nan", ["hip_angle"], 5),
     )
     (shade,) = run.plot(span=(4, 7)).collections
-    assert shade.get_label() == "fallback" and shade.get_paths()[0].get_extents().x0 == pytest.approx(5)
+    first = run.log["time"][(run.log["time"] >= 4) & (run.log["status"] > 0)][0]
+    assert 5 <= first < 5.05  # the first bad samples are bridged
+    assert shade.get_label() == "fallback" and shade.get_paths()[0].get_extents().x0 == pytest.approx(first)
 
 
 def test_the_report_is_self_contained_and_keeps_names_as_text(result, tmp_path):

@@ -37,8 +37,8 @@ def test_the_split_is_70_15_15_and_no_test_window_holds_a_training_sample(trials
 def test_whole_trials_can_be_held_out(trials, logs):
     rest, held = hold_out(trials, "-02")
     assert np.diff(Dataset(rest, held).bounds).tolist() == [[765, 135, 0], [765, 135, 0], [0, 0, 900]]
-    samples = Trainer(logs[:2], held_out=logs[2:3]).samples
-    assert samples.training.max() < len(logs[0]) + len(logs[1]) < samples.validation.min()
+    samples = Trainer([log.rows(0, 600) for log in logs[:2]], held_out=[logs[2].rows(0, 300)], mass=85.0).samples
+    assert samples.training.max() < 1200 < samples.validation.min()
     with pytest.raises(InputError, match="no trial"):
         hold_out(trials, "absent")
 
@@ -108,12 +108,12 @@ def test_a_search_resumes_and_refuses_other_data(trials, tmp_path):
 def test_a_closed_loop_search_with_two_workers(logs, walk, tmp_path):
     storage = f"sqlite:///{tmp_path}/search.db"
     result = tune(
-        logs[:1],
+        [logs[0].rows(0, 1500)],
         "ffn",
         objective="closed-loop",
         candidates=2,
         storage=storage,
-        walk=walk,
+        walk=walk.between(0, 6),
         epochs=1,
         largest=16,
         workers=2,
@@ -124,7 +124,8 @@ def test_a_closed_loop_search_with_two_workers(logs, walk, tmp_path):
 def test_fine_tuning_starts_from_the_earlier_weights(shipped):
     walk = generate_walk(30, 0.7, person=77)
     settings = replace(QUICK, schedule=Schedule(3))
-    tuned, fresh = (train(collect(walk, trials=1), start, settings=settings) for start in (shipped("gru"), "gru"))
+    logs = collect(walk, trials=1)
+    tuned, fresh = (train(logs, start, settings=settings) for start in (shipped("gru"), "gru"))
     assert not tuned.physics.simulation_only and tuned.graph != shipped("gru").graph
     test = generate_walk(15, 0.7, person=77, seed=1)
     assert simulate(tuned, test).scores.torque_rmse < simulate(fresh, test).scores.torque_rmse

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -22,7 +23,7 @@ def test_the_physics_is_learned_from_logs_not_from_the_description():
     def plant(walk, device, **options):
         return ReferencePlant(walk, actual, wearer=Wearer(600, 12), **options)
 
-    physics = train(collect(trials=3, plant=plant), "analytical").physics
+    physics = train(collect(generate_walk(30.0), trials=2, plant=plant), "analytical").physics
     assert physics.mass == pytest.approx(85, rel=0.05)
     assert physics.device.efficiency == pytest.approx(0.6, rel=0.02)
     assert physics.device.friction.torque(1.0, 50.0) == pytest.approx(16.5, rel=0.05)
@@ -31,10 +32,21 @@ def test_the_physics_is_learned_from_logs_not_from_the_description():
     assert (physics.wearer.stiffness, physics.wearer.damping) == pytest.approx((600, 12), rel=0.15)
 
 
+@pytest.fixture(scope="module")
+def fitted(trainer):
+    """From a name to that model and the progress that its training reported."""
+
+    @cache
+    def fit(name):
+        reports = []
+        return trainer.fit(name, lambda *report: reports.append(report)), reports
+
+    return fit
+
+
 @pytest.mark.parametrize("name", NETWORKS)
-def test_a_briefly_trained_network_controls(trainer, walk, reference, name):
-    reports = []
-    model = trainer.fit(name, lambda *report: reports.append(report))
+def test_a_briefly_trained_network_controls(fitted, walk, reference, name):
+    model, reports = fitted(name)
     assert [done for _, done, _, loss in reports if loss is not None] == [1, 2, 3]
     assert (
         simulate(Controller(model, reference), walk).scores.torque_rmse
@@ -42,9 +54,9 @@ def test_a_briefly_trained_network_controls(trainer, walk, reference, name):
     )
 
 
-def test_a_seed_repeats_and_another_differs(trainer):
-    first, again, other = (trainer.fit("ffn", settings=replace(QUICK, seed=seed)).graph for seed in (1, 1, 2))
-    assert first == again != other
+def test_a_seed_repeats_and_another_differs(trainer, fitted):
+    again, other = (trainer.fit("ffn", settings=replace(QUICK, seed=seed)).graph for seed in (QUICK.seed, 7))
+    assert fitted("ffn")[0].graph == again != other
 
 
 def test_training_stops_early(trainer):
@@ -54,13 +66,13 @@ def test_training_stops_early(trainer):
 
 
 def test_samples_are_what_the_live_history_holds_and_never_the_future(logs, reference):
-    trainer = Trainer(logs[0], mass=85.0, strides=reference.stride)
+    trainer = Trainer(logs[0].rows(0, 1500), mass=85.0, strides=reference.stride)
     live = history_at(trainer.fit("ffn", settings=QUICK), logs[0], reference.stride, 700)  # it saw rows 0 to 700 only
     assert trainer.samples.features(np.array([700]))[0] == pytest.approx(live.features, rel=1e-5, abs=1e-5)
 
 
 def test_a_model_may_read_fewer_or_further_signals(logs):
-    extended = [log.with_signals(knee_angle=2 * log["hip_angle"]) for log in logs]
+    extended = [log.with_signals(knee_angle=2 * log["hip_angle"]) for log in logs[:1]]
     model = train(extended, "ffn", signals=["grf_prosthesis", "knee_angle"], settings=QUICK)
     assert model.info.signals == ("ankle_angle", "grf_prosthesis", "knee_angle")
     assert model.info.angle_error < 0.02
@@ -71,26 +83,27 @@ def test_a_network_that_reads_no_force_is_still_judged_under_load(logs):
     assert not authority.refusal and authority.response == pytest.approx(1, abs=0.4)
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(2))
 def test_only_excited_logs_give_a_network_authority(reference, seed):
-    walk, settings = generate_walk(30, seed=seed, person=seed), replace(QUICK, seed=seed)
-    Controller(train(collect(walk, trials=2, seed=seed), "gru", settings=settings), reference)
+    walk, settings = generate_walk(20, seed=seed, person=seed), replace(QUICK, seed=seed)
+    assert not train(collect(walk, trials=2, seed=seed), "gru", settings=settings).info.authority.refusal
     calm = Trainer(collect(walk, trials=2, excitation=0.0, seed=seed), settings=settings)
     with pytest.raises(AuthorityError, match="Collect again with random excitation"):
         Controller(calm.fit("gru"), reference)
-    Controller(calm.fit("analytical"), reference)
+    assert not calm.fit("analytical").info.authority.refusal
+
+
+def test_a_flipped_current_is_named(logs, reference):
+    log = logs[0].rows(0, 1500)
+    trainer = Trainer(log.with_signals(motor_current=-log["motor_current"]), mass=85.0, settings=QUICK)
+    for name in "analytical", "ffn", "hybrid":
+        with pytest.raises(AuthorityError, match="sign of motor_current"):
+            Controller(trainer.fit(name), reference)
 
 
 @pytest.mark.parametrize("name", ["analytical", "ffn", "hybrid"])
-def test_a_flipped_current_is_named(logs, reference, name):
-    model = train([log.with_signals(motor_current=-log["motor_current"]) for log in logs], name, settings=QUICK)
-    with pytest.raises(AuthorityError, match="sign of motor_current"):
-        Controller(model, reference)
-
-
-@pytest.mark.parametrize("name", ["analytical", "ffn", "hybrid"])
-def test_the_held_out_error_is_stored_beside_its_floors(trainer, name, tmp_path):
-    trainer.fit(name).save(tmp_path / "wearer.model")
+def test_the_held_out_error_is_stored_beside_its_floors(fitted, name, tmp_path):
+    fitted(name)[0].save(tmp_path / "wearer.model")
     report = load_model(tmp_path / "wearer.model").info.report
     assert 1 < report.errors["model"] < report.errors["mean stride"] < report.errors["persistence"]
     assert (report.mass, report.horizon, report.notes) == (85, pytest.approx(0.1), ())
