@@ -4,7 +4,7 @@ import argparse
 import math
 from dataclasses import replace
 from functools import partial
-from itertools import product
+from itertools import cycle, product
 from pathlib import Path
 
 import numpy as np
@@ -71,10 +71,11 @@ def geometric(values):
 
 
 def walking(folder):
-    work = {(leg, name): partial(walked, folder, name, LEGS[leg]) for leg, name in product(LEGS, PAIRS)}
+    cases = [("ideal", "wang_fast"), *zip(LEGS, cycle(PAIRS))]  # the walks take turns
+    work = {(leg, name): partial(walked, folder, name, LEGS[leg]) for leg, name in cases}
     rows = pd.concat(run_jobs("", work, -1, silent), names=["leg", "walk", "controller"])
     print(f"The ideal leg\n{rows.loc['ideal'].round(4).to_string()}")
-    rows = rows.drop("ideal")
+    rows = rows.drop("ideal", level="leg")
     print(f"\nGeometric means\n{rows.groupby('controller', sort=False).agg(geometric).round(4).to_string()}")
     errors = rows["torque_rmse"].unstack()
     for kind, part in errors.groupby(lambda key: "typical" if key[0].startswith("typical") else "extreme"):

@@ -43,7 +43,7 @@ class Winding:
     """The winding's heat, as a quick rise above a slow housing. Temperatures are in °C.
 
     Attributes:
-        case: The last reading of the motor's case. It only counts upward, since its sensor may sit far from the winding.
+        case: The last reading of the motor's case. It only counts upward, as its sensor may sit far from the winding.
         derating: The share of the current limits that the temperature allows.
     """
 

@@ -28,7 +28,7 @@ from mpc.limiter import Allowed, Winding, heated, limited
 from mpc.supervision.checks import BRIDGE, CHECKS
 from mpc.supervision.ladder import Ladder, blended, passive_current, slew
 from mpc.supervision.pace import Pace, paced
-from mpc.supervision.residuals import Balance, Promise, Wiring, balanced, kept, promised, wired
+from mpc.supervision.residuals import Balance, Promise, Wiring, balanced, kept, promised, unloaded, wired
 from mpc.supervision.screen import Context, Screen, screen_residuals, screened
 from mpc.supervision.supervisor import Alarms, Level, Supervisor, tripped
 
@@ -216,6 +216,7 @@ def _sense(design: Design, tick: Tick) -> Tick:
     return replace(
         tick,
         pace=pace,
+        current=ca.if_else(tick.pace.next_tick == 0, sent, tick.current),  # a first call takes over what is flowing
         charge=charge,
         winding=heated(device, tick.winding, flowed, pace.interval, call.winding_temperature),
         screen=select(pace.due, screened(device, period, tick.screen, call.readings, context), tick.screen),
@@ -243,7 +244,8 @@ def _think(design: Design, tick: Tick) -> Tick:
     estimator = memory.estimator
 
     balance, of_balance = balanced(device, mass, tick.balance, screen, estimator, sensed)
-    wiring, residuals["reversed"] = wired(device, period, tick.wiring, screen, estimator, elapsed)
+    swinging = unloaded(mass, screen, estimator) * (tick.answers.served < Level.PASSIVE)
+    wiring, residuals["reversed"] = wired(device, period, tick.wiring, screen, estimator, elapsed, swinging)
     promises = {rung: kept(device, period, promise, estimator) for rung, promise in tick.promises.items()}
     # A forecast may miss by more while the lags are unsure.
     residuals |= of_balance | {f"{rung} wrong": each.miss * tick.caution.swing**0.5 for rung, each in promises.items()}
@@ -298,7 +300,9 @@ def _act(design: Design, tick: Tick) -> Tick:
         rung: promised(tick.promises[rung], answers.plan, angles, (answers.served == level) * is_finite(angles[0]))
         for level, rung in enumerate(RUNGS)
     }
-    ladder = blended(design.device, design.shape.period, tick.ladder, answers.served, answers.plan, tick.current, pace.elapsed)
+    ladder = blended(
+        design.device, design.shape.period, tick.ladder, answers.served, answers.plan, tick.current, pace.elapsed
+    )
     tick = select(pace.due, replace(tick, alarms=alarms, promises=promises, ladder=ladder), tick)
     current = limited(
         design.shape.period, tick.allowed, tick.winding.derating, tick.current, tick.ladder.wanted, pace.interval

@@ -71,7 +71,7 @@ class Lineup:
 
     @classmethod
     def shipped(cls, models: Sequence[ModelSource] = MODEL_NAMES) -> "Lineup":
-        """Models as they come, and baselines tuned on the same people and legs, on the first model's device and rate."""
+        """Models as they come, and baselines tuned on their people and legs, on the first model's device and rate."""
         loaded = named_models(models)
         gains = json.loads(existing_file(SHIPPED_GAINS).read_text())
         physics = load_model("analytical")

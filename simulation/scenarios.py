@@ -1,4 +1,4 @@
-"""Conditions that no model was trained for."""
+"""Departures from the usual walk and from the ideal leg."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace

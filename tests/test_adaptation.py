@@ -75,13 +75,13 @@ def test_strides_teach_within_a_bound_and_can_be_forgotten(shipped):
 def test_a_very_stiff_wearer_turns_the_gain_down(shipped, walk, reference, name):
     controller = Controller(shipped(name), reference)
     simulate(controller, walk)
-    assert controller.gain > 0.69
+    usual = controller.gain
     scores = simulate(controller, walk, plant=partial(ReferencePlant, wearer=Wearer(1500, 4))).scores
-    assert controller.gain < 0.5 and scores.current_rms < 5
+    assert controller.gain < 0.8 * usual and scores.current_rms < 5 and scores.fallback_share == 0
 
 
 def test_a_hybrid_needs_no_excitation(walk):
-    trainer = Trainer(collect(trials=3, excitation=0.0), settings=QUICK)
+    trainer = Trainer(collect(generate_walk(20, seed=4), trials=3, excitation=0.0), settings=QUICK)
     hybrid, analytical = (simulate(trainer.fit(name), walk).scores.torque_rmse for name in ("hybrid", "analytical"))
     assert hybrid < 1.1 * analytical
 

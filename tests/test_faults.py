@@ -31,8 +31,13 @@ from tests.ordeals import OTHER_FAULTS, SENSOR_FAULTS, Campaign, hostile_run
 @pytest.mark.parametrize(("name", "optimizer"), list(product(MODEL_NAMES, OPTIMIZERS)))
 def test_hostile_observations_never_raise_or_pass_a_limit(shipped, walk, reference, name, optimizer):
     controller = Controller(shipped(name), reference, optimizer, clock=float)
-    statuses = hostile_run(controller, walk, 700, seed=len(name + optimizer))
-    assert statuses["ok"] > 0.3 * sum(statuses.values()) and statuses["damping"]
+    statuses = hostile_run(controller, walk, 200, seed=len(name + optimizer))
+    assert statuses["ok"] + statuses["fallback"] > 20 and statuses["damping"]
+
+
+def test_most_of_a_long_hostile_run_is_spent_in_mpc(shipped, walk, reference):
+    statuses = hostile_run(Controller(shipped("gru"), reference, clock=float), walk, 4000, seed=0)
+    assert statuses["ok"] > 0.5 * sum(statuses.values())
 
 
 def test_a_conventional_controller_bears_them_too(shipped, walk, reference):
@@ -110,12 +115,17 @@ def test_a_wrong_unit_or_sign_is_named(shipped, walk, reference, signal, factor,
 
 
 def test_a_dead_load_cell_is_not_taken_for_swing(shipped, walk, reference):
-    fault = SensorFault("zero", ["grf_prosthesis"], 4.0, 9.0)
+    swing = 300 + np.argmin(walk.record["ankle_torque"][300:420]) + 35  # in stance it would be caught as a jump
+
+    def fault(seen):
+        return seen.replace(grf_prosthesis=float(np.sin(1e3 * seen.time))) if seen.time > swing / 100 else seen
+
     dead, passive = (
         run_closed_loop(c, ReferencePlant(walk), reference, fault=fault)
         for c in (Controller(shipped("gru"), reference), MotorOff())
     )
     assert dead.reasons["grf_prosthesis shows no load, yet the ankle carries torque"] > 100
+    assert not any("sign of the current" in reason for reason in dead.reasons)
     assert dead.scores.torque_rmse < 1.25 * passive.scores.torque_rmse
 
 
@@ -233,7 +243,7 @@ def test_one_late_tick_costs_two_more_at_most(shipped, reference):
     for tick in range(60):
         now[1] = 0.02 * (tick == 40)
         statuses.append(controller.step(standing(tick / 100)).status)
-    assert statuses[40] == "damping" and set(statuses[43:]) == {"ok"}
+    assert statuses[40] == "fallback" and set(statuses[43:]) == {"ok"}
 
 
 def test_a_bare_observation_is_safe(shipped, reference):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from dynamics_models import InputError
+from dynamics_models.models.forecast import MappedForecast
 from dynamics_models.models.storage import MODEL_NAMES
 from mpc import CEM, CVXPY, IPOPT, MPPI, OPTIMIZERS, SQP, Controller, ImpedanceReference, Limits, Refined, Weights
 from simulation import simulate
@@ -34,15 +35,19 @@ def test_the_qp_matches_the_problem_written_out_in_cvxpy(shipped, logs, referenc
     controller, last, checked = Controller(model, reference, limits=limits, clock=float), 0.0, 0
     for tick, observation in enumerate(observations(logs[0].rows(0, 440))):
         command = controller.step(observation, applied_current=logs[0]["motor_current"][tick - 1])
-        if tick > 300 and tick % 9 == 0 and command.status == "ok" and abs(observation.motor_velocity) < 3000:
-            preview, matrix = controller.preview, model.forecast(controller.history).matrix
+        if tick > 300 and tick % 7 == 0 and command.status == "ok" and abs(observation.motor_velocity) < 3000:
+            preview, history = controller.preview, controller.history
+            matrix = history.commands @ model.forecast(history).linearize(np.zeros(10))
             u = cp.Variable(10)
             torque, angle = (u @ matrix[:-1] + matrix[-1])[:10], (u @ matrix[:-1] + matrix[-1])[10:]
-            speed, change = cp.diff(cp.hstack([observation.ankle_angle, angle])) * 100, cp.diff(cp.hstack([last, u]))
-            wanted = preview.table[1:, 0] - preview.stiffness * (angle - preview.table[1:, 1]) - preview.damping * speed
-            swing = np.maximum(1 - controller.history.outlook[1:, 2] / weights.swing_load, 0)
-            stage = weights.torque * cp.square(torque - wanted) + weights.current * cp.square(u)
-            stage += weights.swing_angle * cp.square(cp.multiply(swing, angle - preview.table[1:, 1]))
+            table, now = preview.table[1:11], controller._state.memory.features.present.motion.foot
+            speed, change = cp.diff(cp.hstack([now, angle])) * 100, cp.diff(cp.hstack([last, u]))
+            wanted = table[:, 0] - preview.stiffness * (angle - table[:, 1]) - preview.damping * speed
+            swing = np.maximum(1 - history.outlook[1:11, 2] / weights.swing_load, 0.4 * (preview.phase_step > 0))
+            swing *= controller._state.caution.swing
+            stage = weights.torque * (controller.gain * preview.priority) ** 2 * cp.square(torque - wanted)
+            stage += weights.current * cp.square(u)
+            stage += weights.swing_angle * cp.square(cp.multiply(swing, angle - table[:, 1]))
             stage += weights.current_change * cp.square(change)
             soft = weights.angle_limit * (cp.sum_squares(cp.pos(angle - 0.15)) + cp.sum_squares(cp.pos(-0.1 - angle)))
             cost = np.exp(-np.arange(10) * 0.01 / weights.fade) @ stage + soft
@@ -61,7 +66,7 @@ def test_sqp_is_as_good_as_converged_ipopt(shipped, walk, reference, name):
         def step(self, observation):
             command, problem = controller.step(observation), controller.problem
             if observation.time > 3:
-                forecast = shipped(name).forecast(controller.history)
+                forecast = MappedForecast(shipped(name).forecast(controller.history), controller.history.commands)
                 plans = np.array([command.plan, IPOPT().start(problem)(forecast, lambda: False)[0]])
                 ratios.append(np.divide(*problem.cost(plans, forecast.rollout(plans))))
             return command

@@ -29,8 +29,8 @@ class Estimates:
         wearer: How they yield under full load.
         socket: The stiffness that the limb's mass adds against quick motion, Nm/rad.
         torque: At the ankle now, Nm.
-        uncertainty: One standard deviation of each number above but the offsets and the torque, by name, with the wearer's as
-            "stiffness" and "damping". It is the filter's own opinion, and errs small.
+        uncertainty: One standard deviation of each number above but the offsets and the torque, by name, with the
+            wearer's as "stiffness" and "damping". It is the filter's own opinion, and errs small.
     """
 
     delay: float

@@ -19,6 +19,7 @@ _STRIKES, _STRIKE_MEMORY = 2.5, 20.0  # how often that is, and over how many sec
 _SMOOTHING = 0.015  # s, against the encoder's steps
 _RESPONSE = 0.04  # s for which a change of current is expected to show in the speed
 _NOISE = 0.06  # rad/s of difference that are no evidence
+_CALM = 0.5  # strain below which a difference counts for less: a working spring sets the two apart as well
 _CONVICTION = 0.3  # rad of evidence at most, so that a wrong verdict can be overturned
 _SPRING_DOUBT = 0.5  # of a series spring's recent deflection, which comes from an estimated torque
 _LAG_DOUBT = 0.002, 0.25, 2.5  # a velocity's lag may be off by these: s, a share of it, and standard deviations
@@ -97,10 +98,11 @@ def agreed(
     moved = angle.value - state.angle.value
     # While the encoder is away the motor keeps the reckoning, so that it must come back to the right place.
     reckoning = timely * (1 - angle.believed) * state.angle.believed * motor.believed * state.speed.believed
+    passed_on = driven - (deflection - state.deflection)
     reckoned = Reading(
-        ca.if_else(reckoning, state.angle.value + driven, angle.value), ca.fmax(reckoning, angle.believed)
+        ca.if_else(reckoning, state.angle.value + passed_on, angle.value), ca.fmax(reckoning, angle.believed)
     )
-    drift = toward(state.drift, 0, _MEMORY) + both * (moved + deflection - state.deflection - driven)
+    drift = toward(state.drift, 0, _MEMORY) + both * (moved - passed_on)
 
     recent_speed, recent_deflection = (
         toward(state.recent_speed, speed, _MEMORY),
@@ -129,6 +131,7 @@ def agreed(
     expected = ca.if_else(preview.phase_step > 0, usual, response)
     against = ca.fabs(by_motor - expected) - ca.fabs(by_encoder - expected)
     against -= clip(against, -_NOISE, _NOISE)
+    against *= ca.fmin(ca.fmax(strain / _CALM, doubt > 0), 1)
     evidence = (
         ca.if_else(ca.fmax(doubt, strikes > 0.7), state.evidence, toward(state.evidence, 0, _MEMORY))
         + both * against * elapsed

@@ -32,7 +32,7 @@ class Check:
         wording: Of the reason. `{detail}` is filled in when the check trips.
         hold: Seconds for which it stays tripped afterward.
         settles: Whether a rung then also waits for its history to refill.
-        relapse: Tripping again within this many seconds of clearing multiplies the hold by `escalation`, up to `longest`.
+        relapse: Tripping again within so many seconds of clearing multiplies the hold by `escalation`, to `longest`.
         signal: The one that it is about.
     """
 

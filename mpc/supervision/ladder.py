@@ -65,7 +65,13 @@ def slew(device: Device, state: Ladder) -> Expression:
 
 
 def blended(
-    device: Device, period: float, state: Ladder, served: Expression, plan: Expression, last: Expression, elapsed: Expression
+    device: Device,
+    period: float,
+    state: Ladder,
+    served: Expression,
+    plan: Expression,
+    last: Expression,
+    elapsed: Expression,
 ) -> Ladder:
     """Choose this tick's rung.
 

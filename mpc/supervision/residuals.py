@@ -38,31 +38,35 @@ class Balance:
     gap: Expression = 0.0
 
 
+def unloaded(mass: Expression, screen: Screen, estimator: Estimator) -> Expression:
+    """Whether the load cell says that the foot is in the air."""
+    force, zero = screen.sensors["grf_prosthesis"], estimator.zeros["grf_prosthesis"]
+    return (force.age == 0) * (force.value / (mass * GRAVITY) - zero.offset < _UNLOADED)
+
+
 def balanced(
     device: Device, mass: Expression, state: Balance, screen: Screen, estimator: Estimator, sensed: Sensed
 ) -> tuple[Balance, dict[str, Expression]]:
     """Hold the load cell and any torque sensor against the drivetrain's balance."""
     motion, traits = estimator.motion, estimator.belief.traits
-    force, sensor = (screen.sensors[name] for name in ("grf_prosthesis", "ankle_torque"))
+    sensor = screen.sensors["ankle_torque"]
     beyond = shortfall(device, traits, estimator.acted, device.ratio(motion.rotor) * motion.rotor_speed)
     known = beyond < -_SUPPLY_DOUBT * device.motor.voltage / device.motor.resistance
     known *= (
         (screen.agreement.strain < 0.5) * (screen.agreement.doubt == 0) * screen.sensors["ankle_angle"].reading.believed
     )
     known *= 1 - sensed.gap
-    zero = estimator.zeros["grf_prosthesis"]
-    unloaded = (force.age == 0) * (force.value / (mass * GRAVITY) - zero.offset < _UNLOADED)
     gap = sensor.value - estimator.balance + estimator.belief.moving.offset
     share = sensed.elapsed / (sensed.elapsed + _SMOOTHING)
     state = Balance(
-        torque=unloaded * (state.torque + share * (known * estimator.balance - state.torque)),
+        torque=unloaded(mass, screen, estimator) * (state.torque + share * (known * estimator.balance - state.torque)),
         motor=state.motor + share * (device.torque_per_amp(0.0) * ca.fabs(estimator.acted) - state.motor),
         gap=state.gap + share * (known * (sensor.age == 0) * gap - state.gap),
     )
     return state, {
         "unloaded torque": (ca.fabs(state.torque) - _MOTOR_DOUBT * state.motor) / mass,
         "torque disagrees": (ca.fabs(state.gap) - _MOTOR_DOUBT * state.motor) / mass,
-        "offset": zero.excess,
+        "offset": estimator.zeros["grf_prosthesis"].excess,
     }
 
 
@@ -92,11 +96,20 @@ class Wiring:
 
 
 def wired(
-    device: Device, period: float, state: Wiring, screen: Screen, estimator: Estimator, elapsed: Expression
+    device: Device,
+    period: float,
+    state: Wiring,
+    screen: Screen,
+    estimator: Estimator,
+    elapsed: Expression,
+    swinging: Expression,
 ) -> tuple[Wiring, Expression]:
     """Compare changes of acceleration with changes of current, in which the wearer's smooth forces count for little.
 
     The estimator cannot do this, since to it a backward motor looks like a delay of half a cycle of the ringing.
+
+    Args:
+        swinging: Whether a law is driving a foot that bears no load. Then the whole current must show, too.
     """
     if period > SLOWEST_PERIOD:
         return state, 0.0
@@ -109,12 +122,15 @@ def wired(
     currents = ca.vertcat(*(estimator.flowed.means(delay, elapsed)[0] for delay in delays))
     change, keep = (sound > 3) * (currents - state.currents), 1 - elapsed / (elapsed + _WIRING_MEMORY)
     keep *= agreement.doubt == 0
+    resisting = device.friction.torque(speed, 0.0) - device.cam.torque(estimator.motion.foot)
+    implied = amps * (speed - state.speeds[0]) / period + resisting / device.torque_per_amp(0.0)
+    free = swinging * (sound > 3)
     state = Wiring(
         speeds=ca.vertcat(speed, state.speeds[0]),
         currents=currents,
-        forward=keep * state.forward + (1 - keep) * (answer - change) ** 2,
-        backward=keep * state.backward + (1 - keep) * (answer + change) ** 2,
-        answer=keep * state.answer + (1 - keep) * answer**2,
+        forward=keep * state.forward + (1 - keep) * ((answer - change) ** 2 + free * (implied - currents) ** 2),
+        backward=keep * state.backward + (1 - keep) * ((answer + change) ** 2 + free * (implied + currents) ** 2),
+        answer=keep * state.answer + (1 - keep) * (answer**2 + free * implied**2),
         sound=ca.fmin(sound, 4),
     )
     floor = (_LEAST_KINK * device.motor.largest_current) ** 2

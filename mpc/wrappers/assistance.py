@@ -35,6 +35,8 @@ class Assisted(Wrapper):
         counts: How many of its own commands had each status, since the last `reset`.
     """
 
+    _held_share: float | None
+
     def __init__(
         self,
         controller: Steppable,
@@ -67,12 +69,21 @@ class Assisted(Wrapper):
         """The current that the new controller last asked for, A."""
         return self.proposal.current
 
+    def hold(self, reason: str = "held by the caller") -> None:
+        """Act as a passive foot, whatever the level, until `reset`: the base if it can, or else the new controller."""
+        super().hold(reason)
+        if guarded_within(self.base):
+            self._held_share = 0.0
+        elif guarded_within(self.controller):
+            self._held_share = 1.0
+
     def reset(self) -> None:
         super().reset()
         self._start()
 
     def _start(self) -> None:
         self.share = 0.0
+        self._held_share = None
         self.proposal = Command(0.0)
         self.counts = dict.fromkeys(Status, 0)
 
@@ -86,11 +97,13 @@ class Assisted(Wrapper):
         trusted = ask(self.base)
         failing = self._has_base and STATUS_CODES[proposal.status] > STATUS_CODES[trusted.status]
         interval = min(self._pacer.state.interval, self.period)
-        if failing:
-            self.share = max(self.share - interval / _HAND_BACK_TIME, 0.0)
+        if self._held_share is not None and proposal.status != Status.OFF:
+            failing, goal, step = False, self._held_share, interval / _HAND_BACK_TIME
+        elif failing:
+            goal, step = 0.0, interval / _HAND_BACK_TIME
         else:
-            step = interval / self._ramp
-            self.share = min(max(self._level, self.share - step), self.share + step)
+            goal, step = self._level, interval / self._ramp
+        self.share = min(max(goal, self.share - step), self.share + step)
         current = (1 - self.share) * trusted.current + self.share * proposal.current
         status, reason = self._describe(proposal, trusted, failing)
         faults = (proposal.faults | trusted.faults) if self.share or (failing and self._level) else trusted.faults
