@@ -18,6 +18,7 @@ from dynamics_models import Device
 from dynamics_models.compiled import Expression, is_finite
 from dynamics_models.device.stepping import Motion
 from dynamics_models.estimation.estimator import Estimator
+from dynamics_models.estimation.forgetting import relearning
 from dynamics_models.estimation.kalman import Reading
 from dynamics_models.estimation.present import once_acting
 from dynamics_models.gait.preview import LOAD, Preview
@@ -28,7 +29,7 @@ from mpc.limiter import Allowed, Winding, heated, limited
 from mpc.supervision.checks import BRIDGE, CHECKS
 from mpc.supervision.ladder import Ladder, blended, passive_current, slew
 from mpc.supervision.pace import Pace, paced
-from mpc.supervision.residuals import Balance, Promise, Wiring, balanced, kept, promised, unloaded, wired
+from mpc.supervision.residuals import Balance, Promise, Wiring, balanced, kept, mistimed, promised, unloaded, wired
 from mpc.supervision.screen import Context, Screen, screen_residuals, screened
 from mpc.supervision.supervisor import Alarms, Level, Supervisor, tripped
 
@@ -246,6 +247,8 @@ def _think(design: Design, tick: Tick) -> Tick:
     balance, of_balance = balanced(device, mass, tick.balance, screen, estimator, sensed)
     swinging = unloaded(mass, screen, estimator) * (tick.answers.served < Level.PASSIVE)
     wiring, residuals["reversed"] = wired(device, period, tick.wiring, screen, estimator, elapsed, swinging)
+    estimator = relearning(estimator, memory.wearing.spread, *mistimed(device, wiring, estimator))
+    memory = replace(memory, estimator=estimator)
     promises = {rung: kept(device, period, promise, estimator) for rung, promise in tick.promises.items()}
     # A forecast may miss by more while the lags are unsure.
     residuals |= of_balance | {f"{rung} wrong": each.miss * tick.caution.swing**0.5 for rung, each in promises.items()}

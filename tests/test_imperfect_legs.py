@@ -86,6 +86,15 @@ def test_eight_seconds_of_walking_reveal_the_leg(shipped, reference, leg, read, 
     assert run.scores.torque_rmse < 0.6 * passive.scores.torque_rmse
 
 
+def test_an_estimate_that_is_sure_of_too_short_a_delay_starts_again(shipped, reference):
+    controller = Controller(shipped("analytical"), reference)
+    belief = controller._state.memory.estimator.filter.belief
+    belief.mean.traits.delay = 0.0
+    belief.triangle[:] *= 1e-4
+    log = walked(controller, EXTREME_LEGS["long-delay"], 3.0).log
+    assert controller.delay == pytest.approx(0.035, abs=0.004) and not log["status"][200:].any()
+
+
 def test_a_low_supply_is_blamed_on_no_sensor(shipped, reference):
     controller = Controller(shipped("gru"), reference)
     assert not walked(controller, Imperfections(supply=50 / 60)).log["status"][100:].any()

@@ -20,6 +20,11 @@ _SUPPLY_DOUBT = 0.3  # of the supply, within which of its limit the current is n
 _WIRING_MEMORY = 0.3  # s
 _LEAST_KINK = 0.015  # of the motor's largest current, RMS, that a verdict on the wiring needs
 _DELAY_STEP = 0.005  # s between the delays that are tried
+_MISTIMED = 3.0  # times better that a longer delay must fit than the estimated one
+_CLEAR_FIT, _CLEAR_KINK = (
+    0.3,
+    0.12,
+)  # its misfit over the answers, at most; their RMS over the largest current, at least
 _LEAD = 0.05  # s ahead at which a forecast is held to its word
 
 
@@ -135,6 +140,20 @@ def wired(
     )
     floor = (_LEAST_KINK * device.motor.largest_current) ** 2
     return state, ca.fmin(ca.mmin(state.forward), 2 * state.answer) / (ca.mmin(state.backward) + floor)
+
+
+def mistimed(device: Device, state: Wiring, estimator: Estimator) -> tuple[Expression, Expression]:
+    """Whether the motor clearly answers later than the estimator believes, and the delay (s) that fits best.
+
+    The estimator only moves downhill, and on a ringing leg it can settle on too short a delay. This tries them all.
+    """
+    traits = estimator.belief.traits
+    lag = traits.velocity_filter + traits.velocity_delay
+    delays = ca.DM(np.linspace(0, LONGEST_DELAY, state.forward.numel()))
+    least = ca.mmin(state.forward)
+    near = ca.mmin(ca.if_else(delays <= traits.delay + lag + 2 * _DELAY_STEP, state.forward, np.inf))
+    clear = (least < _CLEAR_FIT * state.answer) * (state.answer > (_CLEAR_KINK * device.motor.largest_current) ** 2)
+    return clear * (near > _MISTIMED * least), ca.mmax(delays * (state.forward == least)) - lag
 
 
 @dataclass
