@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from dynamics_models import AnalyticalModel, Physics, Schedule, Stride, Trainer, Training, Trial, Wearer, load_model
+from dynamics_models import AnalyticalModel, Physics, Schedule, Stride, Trainer, Training, Trial, load_model
 from dynamics_models.errors import choose
 from dynamics_models.files import atomic
 from dynamics_models.gait import typical_stride
@@ -21,20 +21,12 @@ from mpc import Controller, Excited, FeedforwardPD, GaitReference
 from simulation.closed_loop import run_closed_loop
 from simulation.gains import TUNED, Case, search_gains
 from simulation.lineup import SHIPPED_GAINS
-from simulation.plants import EXTREME_LEGS, Imperfections, ReferencePlant, SensorModel, Socket
+from simulation.plants import EXTREME_LEGS, Imperfections, ReferencePlant, SensorModel
 from simulation.walks import Walk, generate_walk, vary
 
 PEOPLE = 200
+_TUNING_PEOPLE, _TUNING_SECONDS = 12, 10.0
 _FIRST_SEED = 10_000  # clear of the seeds that comparisons use
-_TUNING_SECONDS = 10.0
-# Feedback that suits the usual leg rings on the first five, so a search without them finds gains that are unsafe.
-_TUNING_LEGS = (
-    *(EXTREME_LEGS[name] for name in ("stiff-wearer", "soft-socket", "long-delay")),
-    Imperfections(wearer=Wearer(250.0, 5.0), socket=Socket(2500.0, 9.0), delay=0.002),
-    Imperfections(wearer=Wearer(500.0, 25.0), socket=Socket(2500.0, 9.0), delay=0.008, velocity_cutoff=50.0),
-    *(Imperfections.typical(_FIRST_SEED + index) for index in range(4)),
-    Imperfections(),
-)
 _SCHEDULE = Schedule(epochs=16, learning_rate=2e-3)
 
 
@@ -92,11 +84,9 @@ def rebuild_models(progress: Progress = silent) -> None:
 
 
 def rebuild_gains(progress: Progress = silent) -> None:
-    """Search the baselines' gains on the first of the same people, and write them into the package."""
-    cases = []
-    for seed, leg in enumerate(_TUNING_LEGS, _FIRST_SEED):
-        walk, own, _ = person(seed)
-        cases.append(Case(walk.between(0, _TUNING_SECONDS), own, partial(ReferencePlant, leg=leg)))
+    """Search the baselines' gains on the first of the same people and legs, and write them into the package."""
+    people = map(person, range(_FIRST_SEED, _FIRST_SEED + _TUNING_PEOPLE))
+    cases = [Case(walk.between(0, _TUNING_SECONDS), own, partial(ReferencePlant, leg=leg)) for walk, own, leg in people]
     physics = load_model("analytical")
     work: dict[str, Callable[[], Any]] = {
         name: partial(search_gains, gains(), physics, cases) for name, (_, gains) in reversed(TUNED.items())

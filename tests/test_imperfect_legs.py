@@ -14,6 +14,7 @@ from simulation import (
     Lineup,
     ReferencePlant,
     SensorModel,
+    Socket,
     Walk,
     generate_walk,
     run_closed_loop,
@@ -133,6 +134,12 @@ def test_a_seated_wearers_foot_is_still_on_a_late_leg(shipped, reference):
     plant = ReferencePlant(SEATED, leg=Imperfections(delay=0.03))
     log = run_closed_loop(Controller(shipped("gru"), reference), plant, reference).log
     assert np.degrees(np.ptp(log["true_angle"])) < 3
+
+
+@pytest.mark.parametrize("name", ["pd-observer", "iterative-learning"])
+def test_a_fixed_gain_yields_on_a_socket_that_rings(reference, name):
+    leg = Imperfections(wearer=Wearer(250.0, 5.0), socket=Socket(2500.0, 9.0), delay=0.002)
+    assert walked(Lineup.shipped(["analytical"]).makers(reference)[name](), leg).scores.torque_rmse < 0.3
 
 
 def test_iterative_learning_removes_an_error_that_repeats():

@@ -17,6 +17,7 @@ from mpc.references.reference import Reference
 
 _STANCE = 0.3  # body weights from which the stance gains apply in full
 _WINDUP = 150.0  # Nm
+_UNREST, _UNREST_MEMORY = 12.0, 1.5  # Nm RMS of error that halve the torque feedback, over so many seconds
 
 
 @dataclass(frozen=True)
@@ -105,12 +106,18 @@ class FeedforwardPD(Conventional):
         return clip(moment.then(moment.now.estimator.outlook[:, LOAD]) / _STANCE, 0, 1)
 
     @staticmethod
-    def _feedback(moment: Moment) -> tuple[Expression, Expression]:
-        """The smoothed error of the estimated torque (Nm), and the factor on any gain that acts on it."""
+    def _feedback(moment: Moment) -> tuple[dict[str, Expression], Expression]:
+        """What to remember of the estimated torque's error, and the factor on any gain that acts on it.
+
+        Unlike a plan, a fixed gain knows nothing of a socket's resonance, so it yields to an error that lasts.
+        """
         error = moment.wanted(TORQUE) - moment.spring(moment.angle) - moment.torque
         smoothed = moment.now.continuing * moment.memory["error"]
         smoothed += moment.period / (moment.period + moment.gains.smoothing) * (error - smoothed)
-        return smoothed, moment.now.preview.priority**0.5 * moment.now.caution.torque**moment.gains.caution
+        unrest = moment.memory["unrest"]
+        unrest += moment.period / (moment.period + _UNREST_MEMORY) * ((error / _UNREST) ** 2 - unrest)
+        boldness = moment.now.preview.priority**0.5 * moment.now.caution.torque**moment.gains.caution
+        return {"error": smoothed, "unrest": unrest}, boldness / (1 + unrest**2)
 
 
 class PDObserver(FeedforwardPD):
@@ -122,12 +129,13 @@ class PDObserver(FeedforwardPD):
         return ObserverGains()
 
     def _memory(self) -> dict[str, Any]:
-        return {"error": 0.0, "integral": 0.0}
+        return {"error": 0.0, "unrest": 0.0, "integral": 0.0}
 
     @classmethod
     def law(cls, moment: Moment) -> tuple[Expression, Mapping[str, Expression]]:
         gains, table, stance = moment.gains, moment.now.preview.table, cls._stance(moment)
-        error, boldness = cls._feedback(moment)
+        felt, boldness = cls._feedback(moment)
+        error = felt["error"]
         integral = moment.now.continuing * moment.memory["integral"] + boldness * gains.integral * error * moment.period
         integral = stance * clip(integral, -_WINDUP, _WINDUP)
 
@@ -136,4 +144,4 @@ class PDObserver(FeedforwardPD):
         stiffness = ca.exp(estimator.belief.traits.stiffness) * (loads**2 + 0.1)
         angles = table[:, ANGLE] - gains.learning * estimator.lessons.coming * loads / stiffness
         torque = cls._along(moment, angles, stance * boldness * gains.torque * error + integral)
-        return torque, {"error": error, "integral": integral}
+        return torque, {**felt, "integral": integral}

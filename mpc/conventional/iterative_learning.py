@@ -46,15 +46,16 @@ class IterativeLearning(FeedforwardPD):
         return LearningGains()
 
     def _memory(self) -> dict[str, Any]:
-        return {"error": 0.0, "learned": np.zeros_like(Lessons.none(0).series)}
+        return {"error": 0.0, "unrest": 0.0, "learned": np.zeros_like(Lessons.none(0).series)}
 
     @classmethod
     def law(cls, moment: Moment) -> tuple[Expression, Mapping[str, Expression]]:
         gains, preview, stance = moment.gains, moment.now.preview, cls._stance(moment)
-        error, boldness = cls._feedback(moment)
+        felt, boldness = cls._feedback(moment)
+        error = felt["error"]
         lessons = Lessons(moment.memory["learned"] * (1 - gains.forgetting * preview.phase_step), np.zeros(1))
         earlier = replace(preview, phase=preview.phase - gains.advance / moment.period * preview.phase_step)
         learned = (preview.phase_step > 0) * clip(lessons.at(preview.phase), -_BOUND, _BOUND)
         lessons = lessons.taught(earlier, stance * error, moment.now.continuing * gains.learning, _BOUND)
         torque = cls._along(moment, preview.table[:, ANGLE], stance * (boldness * gains.torque * error + learned))
-        return torque, {"error": error, "learned": lessons.series}
+        return torque, {**felt, "learned": lessons.series}

@@ -24,7 +24,7 @@ _MISTIMED = 3.0  # times better that a longer delay must fit than the estimated 
 _CLEAR_FIT, _CLEAR_KINK = (
     0.3,
     0.12,
-)  # its misfit over the answers, at most; their RMS over the largest current, at least
+)  # most misfit, over the answers; their least RMS, over the largest current
 _LEAD = 0.05  # s ahead at which a forecast is held to its word
 
 
