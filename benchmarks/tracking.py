@@ -13,7 +13,7 @@ PAIRS = {"moore": ("moore_pre", "moore_post", 79.4), "wang": ("wang_slow", "wang
 
 def show(title, result):
     scores = pd.DataFrame(result.to_dict()["controllers"]).T
-    print(f"\n{title}\n{scores.drop(columns='step_time').round(4).to_string()}", flush=True)
+    print(f"\n{title}\n{scores.drop(columns='step_time').infer_objects().round(4).to_string()}", flush=True)
 
 
 def main():

@@ -14,6 +14,7 @@ _DRIFT = 0.035, 0.07  # rad by which the two may drift apart, beyond what an unc
 #                       rigid drive, and behind a series spring
 _MEMORY = 0.2  # s over which drift and evidence are forgotten
 _PROOF = 0.15  # rad of motion in agreement that restore trust
+_CLEARING = 0.05  # rad of it over which the evidence then fades
 _PARDON = 0.6  # s without drift that restore it too, unless it is lost again and again
 _STRIKES, _STRIKE_MEMORY = 2.5, 20.0  # how often that is, and over how many seconds
 _SMOOTHING = 0.015  # s, against the encoder's steps
@@ -131,11 +132,13 @@ def agreed(
     expected = ca.if_else(preview.phase_step > 0, usual, response)
     against = ca.fabs(by_motor - expected) - ca.fabs(by_encoder - expected)
     against -= clip(against, -_NOISE, _NOISE)
-    against *= ca.fmin(ca.fmax(strain / _CALM, doubt > 0), 1)
+    against *= ca.fmin(ca.fmax(strain / _CALM, doubt > 0), 1) ** 2
     evidence = (
         ca.if_else(ca.fmax(doubt, strikes > 0.7), state.evidence, toward(state.evidence, 0, _MEMORY))
         + both * against * elapsed
     )
+    # Motion in agreement clears both, so that an old verdict does not decide a new fault.
+    evidence /= 1 + (doubt == 0) * matching * ca.fabs(moved) / _CLEARING
     evidence = clip(evidence, -_CONVICTION, _CONVICTION)
     return Agreement(
         angle=reckoned,
