@@ -9,6 +9,7 @@ from ankle_mpc_cli.bench import bench
 from ankle_mpc_cli.collect import collect
 from ankle_mpc_cli.compare import compare
 from ankle_mpc_cli.evaluate import evaluate
+from ankle_mpc_cli.export import export
 from ankle_mpc_cli.importing import import_files
 from ankle_mpc_cli.simulate import simulate
 from ankle_mpc_cli.train import train
@@ -31,7 +32,7 @@ def _protect_inputs(context: typer.Context) -> None:
 
 
 app.command(context_settings={"allow_extra_args": True})(compare)
-for command in (simulate, collect, train, evaluate, tune, bench):
+for command in (simulate, collect, train, evaluate, tune, bench, export):
     app.command()(command)
 app.command("import")(import_files)
 

@@ -5,16 +5,15 @@ flat array that the compiled stages work on. So values are always reached by nam
 of the whole state.
 """
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import fields, is_dataclass
-from functools import lru_cache
 from types import new_class
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 import casadi as ca
 import numpy as np
 
-from dynamics_models.compiled import Expression, function, in_place
+from dynamics_models.compiled import Expression
 from dynamics_models.signals import Array
 
 R = TypeVar("R")
@@ -102,68 +101,3 @@ def _number(memory: Any) -> property:
         memory[0] = value
 
     return property(lambda self: memory[0], write)
-
-
-Stages = Callable[..., Mapping[str, Any]]  # from constants to functions, by name, from a record to the next
-
-
-class Machine(Generic[R]):
-    """A record in a flat array, with compiled functions that update it. It can be copied and pickled.
-
-    Args:
-        first: The record to start from.
-        stages: Given the `constants`, which must fix the record's shape, it returns those functions.
-
-    Attributes:
-        state: A live view of the record.
-        array: The whole state.
-        run: By name, the call that applies each function to the state.
-    """
-
-    def __init__(self, first: R, stages: Stages, *constants: Hashable) -> None:
-        self.__setstate__((first, stages, constants, array_of(first)))
-
-    def __getstate__(self) -> tuple[object, ...]:
-        return self._first, self._stages, self._constants, self.array
-
-    def __setstate__(self, saved: tuple[Any, ...]) -> None:
-        self._first, self._stages, self._constants, self.array = saved
-        self.state: R = view(self._first, self.array)
-        programs = _programs(self._stages, self._constants)
-        if not programs:
-            stages = self._stages(*self._constants)
-            programs.update({name: _Program(stage, self._first) for name, stage in stages.items()})
-        self.run = {name: program.bind(self.array) for name, program in programs.items()}
-
-
-@lru_cache(maxsize=64)
-def _programs(stages: Stages, constants: tuple[Hashable, ...]) -> dict[str, "_Program"]:
-    """Filled on first use."""
-    return {}
-
-
-class _Program:
-    """A function from a record to the next, compiled to write only the fields that it changes."""
-
-    def __init__(self, stage: Callable[[R], R], template: R) -> None:
-        before = symbols(template)
-        places: list[int] = []
-        values, first = [], 0
-        after = mapped(lambda _, new: new, before, stage(before))  # by name, in case a stage reorders a dictionary
-        for old, new in zip(leaves(before), leaves(after)):
-            if new is not old:
-                places += range(first, first + old.numel())
-                values.append(ca.reshape(ca.SX(new), old.shape))
-            first += old.numel()
-        self.function = function([flattened(before)], [flattened(dict(enumerate(values)))])
-        self._places = np.array(places)
-
-    def bind(self, array: Array) -> Callable[[], None]:
-        places, results = self._places, np.zeros(len(self._places))
-        evaluate = in_place(self.function, [array], [results])
-
-        def run() -> None:
-            evaluate()
-            array[places] = results
-
-        return run

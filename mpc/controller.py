@@ -74,10 +74,7 @@ class Controller(GuardedController):
     _law = staticmethod(posed)
 
     def _first_law(self) -> Posed:
-        weights = self.weights
-        return Posed.first(
-            weights.fading(self.horizon, self.period), weights.torque, weights.swing_angle, weights.swing_load
-        )
+        return Posed.first(self.weights, self.horizon, self.period)
 
     def _planners(self) -> list[tuple[Model, Optimizer]]:
         chosen = self.model, self.optimizer
@@ -94,7 +91,9 @@ class Controller(GuardedController):
             for model, _ in self._planners()
         )
 
-    def _new_rungs(self) -> Sequence[Rung]:
+    def _rungs(self) -> Sequence[Rung]:
+        return [Planner(*pair, self._design.shape, self.weights, self._deadline) for pair in self._planners()]
+
+    def _bind(self) -> None:
+        super()._bind()
         self.problem = TrackingProblem(self._state, self.device, self.period, self.weights)
-        shared = self.history, self.problem, self._state.answers, self._deadline, lambda: self.clock()
-        return [Planner(model, optimizer, *shared) for model, optimizer in self._planners()]

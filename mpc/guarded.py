@@ -1,9 +1,9 @@
-"""The shell around the tick that MPC and the conventional controllers share: clocks, exceptions and plug-ins."""
+"""What MPC and the conventional controllers share: a state, the routine that moves it on, and `step`."""
 
-import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import cloudpickle
@@ -11,23 +11,34 @@ import cloudpickle
 from dynamics_models import Adaptation, Estimates, History, Model, Preview
 from dynamics_models.errors import require_between, require_type
 from dynamics_models.estimation.forgetting import forget
-from dynamics_models.gait.preview import ANGLE
 from dynamics_models.models.history import Memory, Shape
-from dynamics_models.records import Machine, array_of
+from dynamics_models.native.program import Program
+from dynamics_models.records import view
 from mpc.command import Command, Status
+from mpc.exchange import reader, writer
+from mpc.host import PythonHost
 from mpc.limiter import Allowed
 from mpc.limits import Limits
-from mpc.observation import Observation, as_number
+from mpc.observation import Observation
 from mpc.references.reference import Reference
-from mpc.rung import Failure, Late, Rung
+from mpc.routine import Routine
+from mpc.rung import Rung
 from mpc.supervision.screen import Screen
-from mpc.supervision.supervisor import Level, Needs, Supervisor
+from mpc.supervision.supervisor import Needs, Supervisor
 from mpc.supervision.wording import Wording
-from mpc.tick import RUNGS, Design, Situation, Tick, stages
+from mpc.tick import RUNGS, Design, Situation, Tick
 
-_STATUSES = tuple(Status)
+_OK = Status.OK
 _LEAST_TOLERANCE = 0.03, 0.06  # rad by which a forecast of the angle may miss: on a rigid drive, and behind a spring
-_BOUND = "_state", "_rungs", "_serving", "history", "problem"  # views of the state, which a copy makes anew
+_BOUND = (
+    "_state",
+    "_host",
+    "_program",
+    "_write",
+    "_read",
+    "history",
+    "problem",
+)  # tied to the array, so a copy makes them anew
 
 
 class GuardedController(ABC):
@@ -39,7 +50,7 @@ class GuardedController(ABC):
         model: Gives the device, the rate and the signals.
         reference: What to track.
         history: This run's memory.
-        clock: Returns seconds; deadlines and solve times are measured on it.
+        routine: Its stages and their first state, as `export` takes them.
     """
 
     def __init__(
@@ -63,7 +74,6 @@ class GuardedController(ABC):
         self.model = model
         self.reference = reference
         self.horizon = horizon
-        self.clock = clock
         self.device = model.physics.device
         self.period = 1 / model.rate
         shape = model.shape(horizon, actuation_delay)
@@ -78,10 +88,12 @@ class GuardedController(ABC):
         ranges = {name: (low * heavier[name], high * heavier[name]) for name, (low, high) in model.info.ranges.items()}
         tolerance = max(_LEAST_TOLERANCE[self.device.series_stiffness is not None], 3 * model.info.angle_error)
         memory = Memory.first(shape, mass, adaptation)
-        self._first = Tick.first(self._design, Screen.first(signals, ranges), memory, law, tolerance)
-        self._machine = Machine(self._first, stages, self._design)
+        first = Tick.first(self._design, Screen.first(signals, ranges), memory, law, tolerance)
+        self.routine = Routine(self._design, first, reference.stage(self.period, shape.span), self._rungs())
+        self._array = self.routine.first_array.copy()
         self._limits = limits
         self._bind()
+        self.clock = clock
         self.reset()
 
     @staticmethod
@@ -101,52 +113,69 @@ class GuardedController(ABC):
         """Of the chosen law, and of at most one fallback."""
 
     @abstractmethod
-    def _new_rungs(self) -> Sequence[Rung]:
-        """Those one or two rungs, working on the present state."""
+    def _rungs(self) -> Sequence[Rung]:
+        """Those one or two rungs."""
 
     def _bind(self) -> None:
-        self._state = self._machine.state
+        self._state = view(self.routine.first, self._array).tick
         self.history = History(self._design.shape, self._state.memory)
-        self._rungs = self._new_rungs()
-        self._serving: Rung | None = None
+        self._host = host = PythonHost(self._design, self._state, time.perf_counter)
+        self._program = Program(self._array, partial(self.routine.bind, host=host))
+        self._write = writer(self.routine, self._array)
+        self._read = reader(self.routine, self._array)
 
     def __getstate__(self) -> dict[str, Any]:
         saved = {name: value for name, value in vars(self).items() if name not in _BOUND}
         # A reference's previewer may be a closure, which a plain copy would share and `pickle` refuse.
-        return saved | {"_previewer": cloudpickle.dumps(self._previewer)}
+        return saved | {"_host": (self.clock, self._host.wording, cloudpickle.dumps(self._host.previewer))}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
-        vars(self).update(saved | {"_previewer": cloudpickle.loads(saved["_previewer"])})
+        vars(self).update(saved)
         self._bind()
+        self.clock, self._host.wording, previewer = saved["_host"]
+        self._host.previewer = cloudpickle.loads(previewer)
 
     def reset(self) -> None:
         """Start a new run from zero current, forgetting all but the limits and the winding's temperature."""
-        winding = self._state.winding.flat  # type: ignore[attr-defined]
-        heat = winding.copy()
-        self._state.flat[:] = array_of(self._first)  # type: ignore[attr-defined]
-        winding[:] = heat
+        self.routine.restart(self._array)
         self.limits = self._limits
-        self._previewer = self.reference.start(self.period, self.history.span)
-        self._preview = Preview.of(self.history.span, 0.0)
-        self._wording = Wording()
-        self._serving = None
+        if self.routine.previewer is None:
+            self._host.previewer = self.reference.start(self.period, self.history.span)
+        self._host.wording = Wording({f"{name} failed": rung.failure for name, rung in zip(RUNGS, self.routine.rungs)})
 
     def forget(self) -> None:
         """Drop what earlier strides taught, as after a change of shoe or ground. It is safe at any tick.
 
         The wearer becomes uncertain again, so the controller is cautious until it has relearned them.
         """
-        forget(self._state.memory.estimator, self._first.memory.estimator)
+        forget(self._state.memory.estimator, self.routine.first_tick.memory.estimator)
 
     def hold(self, reason: str = "held by the caller") -> None:
         """Act as a passive foot from the next tick on, until `reset`."""
-        self._wording.details["held"] = reason
-        self._state.answers.trouble["held"] = 1.0
+        self._host.trip("held", reason)
 
     def stop(self, reason: str = "stopped by the caller") -> None:
         """Ramp to zero over the coming calls of `step`, and stay there until `reset`."""
-        self._wording.details["stopped"] = reason
-        self._state.answers.trouble["stopped"] = 1.0
+        self._host.trip("stopped", reason)
+
+    @property
+    def compiled(self) -> bool:
+        """Whether the tick runs as native code, apart from the parts that are `in_python`. If not, it is interpreted."""
+        return self._program.compiled
+
+    @property
+    def in_python(self) -> tuple[str, ...]:
+        """Which of "reference", "model" and "optimizer" cannot be compiled or exported."""
+        return self.routine.in_python
+
+    @property
+    def clock(self) -> Callable[[], float]:
+        """Returns seconds; deadlines and solve times are measured on it. It can be replaced."""
+        return self._host.clock
+
+    @clock.setter
+    def clock(self, clock: Callable[[], float]) -> None:
+        self._host.clock = clock
 
     @property
     def limits(self) -> Limits:
@@ -181,7 +210,7 @@ class GuardedController(ABC):
     @property
     def preview(self) -> Preview:
         """The reference's latest preview, which holds the gait phase."""
-        return self._preview
+        return Preview.copy_of(self._state.memory.sensed.preview)
 
     def step(
         self,
@@ -198,77 +227,14 @@ class GuardedController(ABC):
             sent_current: What was sent to the drive in place of the last command, A. It acts after the delay.
             limits: New limits, from this call on.
         """
-        started = self.clock()
-        state, run = self._state, self._machine.run
-        if limits is not None:
+        host = self._host
+        host.started = started = host.clock()
+        if limits is not None and limits is not self._limits:
             self.limits = limits
-        state.call.flat[:] = (  # type: ignore[attr-defined]  # in the order of `Call`, and in one write for speed
-            as_number(observation.time),
-            as_number(sent_current),
-            sent_current is not None,
-            as_number(applied_current),
-            applied_current is not None,
-            *[as_number(getattr(observation, name, None)) for name in ("winding_temperature", *self._design.signals)],
-        )
-        run["sense"]()
-        if state.pace.due:
-            self._look_ahead()
-            run["think"]()
-            self._serve(started)
-        run["act"]()
-
-        rung = self._serving
-        command = Command(state.current, state.target, _STATUSES[int(state.ladder.status)])
-        command.target_angle = self.history.targets.item(1, ANGLE)
-        if rung is not None:
-            command.plan = rung.plan
-            command.forecast = rung.outputs
-        if command.status is not Status.OK:
-            command.faults, command.reason = self._wording.of(self._design, state, observation)
-        command.solve_time = self.clock() - started
+        self._write(observation, sent_current, applied_current)
+        self._program.run()
+        command = self._read()
+        if command.status is not _OK:
+            command.faults, command.reason = host.wording.of(self._design, self._state, observation)
+        command.solve_time = host.clock() - started
         return command
-
-    def _look_ahead(self) -> None:
-        """The `preview` stage."""
-        state = self._state
-        values = state.screen.clean.flat.tolist()  # type: ignore[attr-defined]
-        signals = {name: None if math.isnan(value) else value for name, value in zip(self._design.signals, values)}
-        clean = Observation(state.pace.now, **signals)
-        try:
-            preview = self._previewer(clean, state.pace.elapsed)
-            scalars = preview.stiffness + preview.damping + preview.phase + preview.phase_step + preview.priority
-            if not math.isfinite(preview.table.sum() + scalars):
-                raise ValueError("its target is not finite")
-            self.history.show(preview)
-        except Exception as error:  # a user's reference may raise anything
-            self._wording.details["reference"] = f"{type(error).__name__}: {error}"
-            state.answers.trouble["reference"] = 1.0
-        else:
-            self._preview = preview
-            state.answers.trouble["reference"] = 0.0
-
-    def _serve(self, started: float) -> None:
-        """The `forecast` and `solve` stages, on the highest rung that is allowed and works."""
-        state, answers = self._state, self._state.answers
-        self._serving = None
-        for level, (rung, barred) in enumerate(zip(self._rungs, state.ladder.barred.tolist())):
-            if barred:
-                continue
-            try:
-                rung.act(started if level == Level.FIRST else self.clock())
-            except Late as late:  # there is no time left for another rung
-                self._trip(f"{RUNGS[level]} late", str(late))
-                break
-            except Failure as failure:
-                self._trip(f"{RUNGS[level]} failed", str(failure))
-            except Exception as error:  # a user's model or optimizer may raise anything
-                self._trip(f"{RUNGS[level]} failed", f"the model or optimizer raised {type(error).__name__}: {error}")
-            else:
-                self._serving = rung
-                answers.served = level
-                return
-        answers.served = Level.PASSIVE
-
-    def _trip(self, check: str, detail: str) -> None:
-        self._wording.details[check] = detail
-        self._state.answers.trouble[check] = 1.0

@@ -7,7 +7,7 @@ import casadi as ca
 
 from dynamics_models import Device
 from dynamics_models.compiled import Expression, clip
-from dynamics_models.records import Machine
+from dynamics_models.machine import Machine
 from mpc.limits import Limits
 from mpc.observation import as_number
 
@@ -119,7 +119,9 @@ class Limiter:
 
     def __init__(self, limits: Limits, device: Device, period: float) -> None:
         self._device = device
-        self._machine = Machine(_Alone(Allowed(), Winding.cold(device)), _stages, device, period)
+        self._machine = Machine(
+            _Alone(Allowed(), Winding.cold(device)), {"limit": _limit, "heat": _heat}, device, period
+        )
         self.set_limits(limits)
 
     @property
@@ -159,11 +161,9 @@ class Limiter:
         self._machine.run["heat"]()
 
 
-def _stages(device: Device, period: float) -> dict[str, object]:
-    def limit(s: _Alone) -> _Alone:
-        return replace(s, current=limited(period, s.allowed, s.winding.derating, s.current, s.given, s.interval))
+def _limit(device: Device, period: float, s: _Alone) -> _Alone:
+    return replace(s, current=limited(period, s.allowed, s.winding.derating, s.current, s.given, s.interval))
 
-    def heat(s: _Alone) -> _Alone:
-        return replace(s, winding=heated(device, s.winding, s.given, s.interval, s.reading, s.case_reading))
 
-    return {"limit": limit, "heat": heat}
+def _heat(device: Device, period: float, s: _Alone) -> _Alone:
+    return replace(s, winding=heated(device, s.winding, s.given, s.interval, s.reading, s.case_reading))

@@ -1,11 +1,25 @@
 """Bounds on the current and the ankle angle."""
 
+import math
+import sys
 from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
 
 from dynamics_models import Device
-from dynamics_models.errors import InputError, require_between, require_non_negative, require_positive
+from dynamics_models.errors import InputError, require_between, require_positive
 
 _STOP_MARGIN = 0.06  # rad between the default soft limits and the hard stops
+RANGES = {
+    "max_current": (0.0, 500.0),
+    "max_current_rate": (sys.float_info.min, sys.float_info.max),
+    "min_current": (-500.0, 0.0),
+    "min_angle": (-1.5, -0.001),
+    "max_angle": (0.001, 1.5),
+}
+OPTIONAL = "min_current", "min_angle", "max_angle"
 
 
 @dataclass(frozen=True)
@@ -27,23 +41,32 @@ class Limits:
     max_angle: float | None = None
 
     def __post_init__(self) -> None:
-        require_non_negative(max_current=self.max_current)
-        if self.max_current > 500:
+        if isinstance(self.max_current, Real) and RANGES["max_current"][1] < self.max_current < math.inf:
             raise InputError(f"max_current is {self.max_current:g}; it must be in A, not mA")
         require_positive(max_current_rate=self.max_current_rate)
-        if self.min_current is not None:
-            require_between(-500.0, 0.0, min_current=self.min_current)
-        if self.min_angle is not None:
-            require_between(-1.5, -0.001, min_angle=self.min_angle)
-        if self.max_angle is not None:
-            require_between(0.001, 1.5, max_angle=self.max_angle)
+        for name, value in vars(self).items():
+            if value is not None or name not in OPTIONAL:
+                require_between(*RANGES[name], **{name: value})
 
     def currents(self, device: Device) -> tuple[float, float]:
         """The lowest and highest current allowed on this device, A."""
-        low = -self.max_current if self.min_current is None else self.min_current
-        return float(max(low, device.motor.min_current)), float(min(self.max_current, device.motor.max_current))
+        low, high = current_range(device, math.nan if self.min_current is None else self.min_current, self.max_current)
+        return float(low), float(high)
 
     def angles(self, device: Device) -> tuple[float, float]:
         """The soft limits on this device, rad."""
-        low, high = device.stops.low, device.stops.high
-        return self.min_angle or min(low + _STOP_MARGIN, low / 2), self.max_angle or max(high - _STOP_MARGIN, high / 2)
+        low, high = angle_range(device, self.min_angle or math.nan, self.max_angle or math.nan)
+        return float(low), float(high)
+
+
+def current_range(device: Device, low: Any, high: Any) -> tuple[Any, Any]:
+    """`Limits.currents` in a form that can be traced, with NaN for None."""
+    motor = device.motor
+    return np.maximum(np.where(low <= 0, low, -high), motor.min_current), np.minimum(high, motor.max_current)
+
+
+def angle_range(device: Device, low: Any, high: Any) -> tuple[Any, Any]:
+    """`Limits.angles`, likewise."""
+    stops = device.stops
+    usual = min(stops.low + _STOP_MARGIN, stops.low / 2), max(stops.high - _STOP_MARGIN, stops.high / 2)
+    return np.where(low < 0, low, usual[0]), np.where(high > 0, high, usual[1])

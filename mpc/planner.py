@@ -1,63 +1,57 @@
 """A rung of the ladder that plans: one model with one optimizer."""
 
-import math
 from collections.abc import Callable
 
-from dynamics_models import History, InputError, Model
+from dynamics_models import Forecast, History, InputError, Model
 from dynamics_models.models.adapting import bind_adapted
 from dynamics_models.models.forecast import MappedForecast
-from mpc.optimizers import Optimizer
-from mpc.problem import TrackingProblem
-from mpc.rung import Failure, Late, Rung
-from mpc.tick import Answers
+from dynamics_models.models.history import Shape
+from dynamics_models.native.trace import tracing
+from mpc.optimizers import Optimizer, Solver
+from mpc.problem import TrackingProblem, Weights
+from mpc.rung import Offer, Rung
+from mpc.tick import Tick
 
-_SEARCH_SHARE = 0.6  # of the deadline, after which an optimizer starts no further iteration
 _ABSURD = 1e9  # a forecast's sum of squares
 
 
 class Planner(Rung):
-    """Plans within `deadline` seconds on `clock`."""
+    """Solves the problem that the tick has posed."""
 
-    def __init__(
-        self,
-        model: Model,
-        optimizer: Optimizer,
-        history: History,
-        problem: TrackingProblem,
-        answers: Answers,
-        deadline: float,
-        clock: Callable[[], float],
-    ) -> None:
-        self._problem = problem
-        self._answers = answers
-        self._commands = history.commands
-        self._deadline = deadline
-        self._clock = clock
-        self._forecast = bind_adapted(model, history)
-        self._solve = optimizer.start(problem)
-        self._stop_at = math.inf
-        self._warm_up()
+    failure = "no plan was found, or it or its forecast is not finite or is absurd"
 
-    def _warm_up(self) -> None:
-        """Pay for first calls now. A model that fails on a blank history may still work on real ones."""
-        try:
-            forecast = self._forecast()
-            forecast.linearize(self._solve(forecast, lambda: True)[0])
-        except InputError:
-            raise
-        except Exception:
-            return
+    def __init__(self, model: Model, optimizer: Optimizer, shape: Shape, weights: Weights, deadline: float) -> None:
+        self._model = model
+        self._optimizer = optimizer
+        self._shape = shape
+        self._weights = weights
+        self.deadline = deadline
 
-    def _time_is_up(self) -> bool:
-        return self._clock() >= self._stop_at
+    @property
+    def in_python(self) -> tuple[str, ...]:  # type: ignore[override]
+        return ("model",) * (not self._model.traceable) + ("optimizer",) * (not self._optimizer.traceable)
 
-    def act(self, started: float) -> None:
-        self._stop_at = started + _SEARCH_SHARE * self._deadline
-        self._problem.update()
-        plan, outputs = self._solve(MappedForecast(self._forecast(), self._commands), self._time_is_up)
-        if not plan.dot(plan) + outputs.dot(outputs) < _ABSURD:
-            raise Failure("the plan or its forecast is not finite, or is absurd")
-        if (taken := self._clock() - started) > self._deadline:
-            raise Late(f" ({taken * 1000:.3g} ms of {self._deadline * 1000:.3g})")
-        self._answers.plan[:] = self.plan = plan
-        self._answers.forecast[:] = self.outputs = outputs
+    def bind(self, tick: Tick, time_is_up: Callable[[], bool]) -> Callable[[], Offer]:
+        shape = self._shape
+        history = History(shape, tick.memory)
+        forecast = bind_adapted(self._model, history)
+        solve = self._optimizer.start(TrackingProblem(tick, shape.physics.device, shape.period, self._weights))
+        if not tracing():
+            _warm_up(forecast, solve)
+
+        def plan() -> Offer:
+            currents, outputs = solve(MappedForecast(forecast(), history.commands), time_is_up)
+            return Offer(currents, outputs, currents @ currents + outputs @ outputs < _ABSURD)
+
+        return plan
+
+
+def _warm_up(refresh: Callable[[], Forecast], solve: Solver) -> None:
+    """Pay for first calls now. A model that fails on a blank history may still work on real ones."""
+    try:
+        forecast = refresh()
+        forecast.linearize(solve(forecast, lambda: True)[0])
+    except InputError:
+        raise
+    except Exception:
+        return

@@ -1,6 +1,6 @@
 """The stage that poses each tick's tracking problem: its weights, targets and bounds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import casadi as ca
 import numpy as np
@@ -10,6 +10,7 @@ from dynamics_models.estimation.outlook import slopes
 from dynamics_models.estimation.present import between_rows
 from dynamics_models.gait.preview import ANGLE, LOAD, TORQUE
 from dynamics_models.models.history import Shape
+from mpc.problem import Weights
 from mpc.tick import Situation
 
 _STANCE_HOLD = 0.4  # share of the swing's hold on the angle that stays on in stance
@@ -19,11 +20,11 @@ _SUPPLY_MARGIN = 0.075, 1.8  # a share of the voltage, and standard deviations, 
 
 @dataclass
 class Posed:
-    """The stage's state. `TrackingProblem` describes the last four arrays.
+    """The stage's state. `TrackingProblem` describes the arrays after `fading`.
 
     Attributes:
         fading: The factor on each tick's residuals.
-        torque: With `swing_angle`, the root of that weight.
+        roots: Of the `Weights` that have these names.
         swing_load: As in `Weights`.
         step: The largest change of current in one tick, A.
         last: The last command, A.
@@ -31,22 +32,27 @@ class Posed:
     """
 
     fading: Expression
-    torque: Expression
-    swing_angle: Expression
+    roots: dict[str, Expression]
     swing_load: Expression
     scales: Expression
     targets: Expression
     lower: Expression
     upper: Expression
+    soft_low: Expression
+    soft_high: Expression
     step: Expression = 0.0
     last: Expression = 0.0
     ticks: Expression = 0.0
 
     @classmethod
-    def first(cls, fading: Expression, torque: float, swing_angle: float, swing_load: float) -> "Posed":
-        """Before the first tick, from weights."""
-        outputs, bounds = np.zeros(2 * len(fading)), np.ones(2 * len(fading) - 1)
-        return cls(fading, torque**0.5, swing_angle**0.5, swing_load, outputs, outputs, -bounds, bounds, step=1.0)
+    def first(cls, weights: Weights, horizon: int, period: float) -> "Posed":
+        """Before the first tick."""
+        roots = {
+            name: getattr(weights, name) ** 0.5 for name in ("torque", "swing_angle", "angle_limit", "speed_limit")
+        }
+        outputs, bounds = np.zeros(2 * horizon), np.ones(2 * horizon - 1)
+        fading = weights.fading(horizon, period)
+        return cls(fading, roots, weights.swing_load, outputs, outputs, -bounds, bounds, -bounds, bounds, step=1.0)
 
 
 def posed(shape: Shape, state: Posed, now: Situation) -> Posed:
@@ -55,15 +61,23 @@ def posed(shape: Shape, state: Posed, now: Situation) -> Posed:
     coming = slice(1, shape.horizon + 1)
     swing = ca.fmax(1 - now.estimator.outlook[coming, LOAD] / state.swing_load, _STANCE_HOLD * (preview.phase_step > 0))
     scales = ca.vertcat(
-        state.fading * state.torque * preview.priority * now.caution.torque,
-        state.fading * state.swing_angle * swing * now.caution.swing,
+        state.fading * state.roots["torque"] * preview.priority * now.caution.torque,
+        state.fading * state.roots["swing_angle"] * swing * now.caution.swing,
     )
     torques = table[coming, TORQUE] + preview.stiffness * table[coming, ANGLE]
     torques[0] += preview.damping * now.estimator.motion.foot / period
     step = now.rate * period
     floors, ceilings = _current_bounds(shape, now, step)
-    return Posed(
-        **{name: getattr(state, name) for name in ("fading", "torque", "swing_angle", "swing_load")},
+    device = shape.physics.device
+    fastest = state.roots["speed_limit"] * device.motor.max_speed / float(device.ratio(0.0))
+    soft_low, soft_high = (
+        ca.vertcat(ca.repmat(state.roots["angle_limit"] * angle, shape.horizon), ca.repmat(speed, shape.horizon - 1))
+        for angle, speed in ((now.allowed.low_angle, -fastest), (now.allowed.high_angle, fastest))
+    )
+    return replace(
+        state,
+        soft_low=soft_low,
+        soft_high=soft_high,
         scales=scales,
         targets=ca.vertcat(torques, table[coming, ANGLE]),
         lower=ca.vertcat(*floors, ca.repmat(-step, shape.horizon - 1)),

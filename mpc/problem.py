@@ -2,15 +2,16 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import pairwise
 
 import casadi as ca
 import numpy as np
 
 from dynamics_models import Device
-from dynamics_models.compiled import clip, function, in_place
+from dynamics_models.compiled import clip, function
 from dynamics_models.errors import require_non_negative, require_positive
+from dynamics_models.native.flow import variable, when
+from dynamics_models.native.kernel import Kernel
 from dynamics_models.signals import Array
 from mpc.rung import Failure
 from mpc.tick import Tick
@@ -60,7 +61,6 @@ class TrackingProblem:
     subject to lower <= [u, differences @ u] <= upper. The arrays change in place each tick.
 
     Attributes:
-        mix: Turns outputs into what is tracked, for an impedance target; None stands for the identity.
         floor: With `ceiling`, the part of `lower` and `upper` that bounds the currents themselves.
         soft_low: With `soft_high`, the bounds on `y @ soft`: angles, then speeds, each times its weight's root.
     """
@@ -70,20 +70,19 @@ class TrackingProblem:
         self.horizon = n = len(posed.fading)
         self.device = device
         self._period = period
-        self._weights = weights
         self._ladder = tick.ladder
-        self._allowed = tick.allowed
         self._preview = tick.memory.sensed.preview
         self._motion = tick.memory.features.present.motion
         self.differences = np.diff(np.eye(n), axis=0)
-        self.mix: Array | None = None
         self.scales: Array = posed.scales
         self.targets: Array = posed.targets
         self.lower: Array = posed.lower
         self.upper: Array = posed.upper
+        self.soft_low: Array = posed.soft_low
+        self.soft_high: Array = posed.soft_high
         self.floor = self.lower[:n]
         self.ceiling = self.upper[:n]
-        self._tracking = np.zeros((n + 1, 2 * n))
+
         identity, changes = np.eye(n), np.eye(n) - np.eye(n, k=1)
         self._effort = np.zeros((n + 1, 2 * n))
         self._effort[:-1] = np.hstack(
@@ -91,37 +90,12 @@ class TrackingProblem:
         )
         self._effort *= np.tile(weights.fading(n, period), 2)
         self._effort_gram = self._effort @ self._effort.T
-
         self._stiff, self._damp = np.zeros((2, 2 * n, 2 * n))
         self._stiff[n:, :n], self._damp[n:, :n] = identity, changes / period
         self.soft = np.zeros((2 * n, 2 * n - 1))
         self.soft[n:, :n] = math.sqrt(weights.angle_limit) * identity
         self.soft[n:, n:] = math.sqrt(weights.speed_limit) * self.differences.T / period
-        self.soft_low, self.soft_high = np.zeros((2, 2 * n - 1))
-        self._set_soft_bounds((device.stops.low, device.stops.high))
-
-        self._last_plan, self._guess = np.zeros((2, n))
-        self._shift = in_place(_shift_function(n), [self._last_plan, self.lower, self.upper], [self._guess])
-
-    def _set_soft_bounds(self, angles: tuple[float, float]) -> None:
-        n, device = self.horizon, self.device
-        self._angles = angles
-        speed = device.motor.max_speed / float(device.ratio(0.0))
-        self._travel = speed * self._period
-        for bounds, angle, sign in zip((self.soft_low, self.soft_high), angles, (-1, 1)):
-            bounds[:n] = angle * math.sqrt(self._weights.angle_limit)
-            bounds[n:] = sign * speed * math.sqrt(self._weights.speed_limit)
-
-    def update(self) -> None:
-        """Take in the problem that the tick has just posed."""
-        if (angles := (self._allowed.low_angle, self._allowed.high_angle)) != self._angles:
-            self._set_soft_bounds(angles)
-        self._effort_gram[0, -1] = self._effort_gram[-1, 0] = -self._weights.current_change * self._posed.last
-        stiffness, damping = self._preview.stiffness, self._preview.damping
-        self.mix = None
-        if stiffness or damping:
-            self.mix = stiffness * self._stiff + damping * self._damp
-            self.mix.flat[:: len(self.mix) + 1] = 1.0
+        self._shifted = Kernel.of(_shift_function, n)
 
     @property
     def step(self) -> float:
@@ -129,9 +103,9 @@ class TrackingProblem:
         return self._posed.step
 
     @property
-    def ticks(self) -> int:
+    def ticks(self) -> float:
         """How many problems this run has posed. A solver that varies from tick to tick can vary by it."""
-        return int(self._posed.ticks)
+        return self._posed.ticks
 
     @property
     def previous(self) -> Array | None:
@@ -139,34 +113,46 @@ class TrackingProblem:
         return self._ladder.plan if self._ladder.plan_age < math.inf else None
 
     @property
+    def mix(self) -> Array:
+        """Turns outputs into what is tracked. It is the identity, but for an impedance target."""
+        return np.eye(len(self._stiff)) + self._preview.stiffness * self._stiff + self._preview.damping * self._damp
+
+    @property
     def effort(self) -> Array:
         """The matrix of the cost on the currents and their changes."""
-        self._effort[-1, 0] = -self._effort[0, 0] * self._posed.last
-        return self._effort
+        effort = variable(self._effort)
+        effort[-1, 0] = -self._effort[0, 0] * self._posed.last
+        return effort
 
     def guess(self) -> Array:
         """A feasible plan to start from: the last one moved on by a tick, or the last current held."""
-        self._last_plan[:] = self._posed.last if self.previous is None else self.previous
-        self._shift()
-        return self._guess.copy()
+        plan = np.where(self._ladder.plan_age < math.inf, self._ladder.plan, self._posed.last)
+        return self._shifted(plan, self.lower, self.upper)
 
     def project(self, plans: Array) -> Array:
         """Move plans, shape (batch, horizon), inside the hard limits, in place."""
-        plans.clip(self.floor, self.ceiling, out=plans)
+        plans[:] = np.minimum(np.maximum(plans, self.floor), self.ceiling)
         for before, column in pairwise(plans.T):
-            np.minimum(np.maximum(column, before - self.step, out=column), before + self.step, out=column)
+            column[:] = np.minimum(np.maximum(column, before - self.step), before + self.step)
         return plans
 
     def tracking(self, matrix: Array) -> Array:
         """For outputs [u, 1] @ matrix, the matrix that gives the scaled tracking errors."""
-        self._tracking[:] = matrix if self.mix is None else matrix @ self.mix
-        self._tracking[-1] -= self.targets
-        return np.multiply(self._tracking, self.scales, self._tracking)
+        errors = self._tracked(matrix)
+        errors[-1] -= self.targets
+        return errors * self.scales
+
+    def _tracked(self, outputs: Array) -> Array:
+        tracked = variable(outputs)
+        for _ in when((self._preview.stiffness != 0) | (self._preview.damping != 0)):
+            tracked[:] = outputs @ self.mix
+        return tracked
 
     def gram(self, matrix: Array) -> Array:
         """For outputs [u, 1] @ matrix, the Q that makes the cost within the soft limits [u, 1] Q [u, 1]' + constant."""
-        gram = self.tracking(matrix).dot(self._tracking.T)
-        gram += self._effort_gram
+        tracking = self.tracking(matrix)
+        gram = tracking @ tracking.T + self._effort_gram
+        gram[0, -1] = gram[-1, 0] = gram[0, -1] - self._effort[0, 0] ** 2 * self._posed.last
         return gram
 
     def quadratic(self, matrix: Array) -> tuple[Array, Array]:
@@ -179,27 +165,18 @@ class TrackingProblem:
 
     def within_soft_limits(self, outputs: Array) -> bool:
         """Whether one plan's outputs incur no soft-limit cost."""
-        low, high, travel = *self._angles, self._travel
-        angles = outputs.tolist()[self.horizon :]
-        before = angles[0]
-        for angle in angles:
-            if not (low <= angle <= high and -travel <= angle - before <= travel):
-                return False
-            before = angle
-        return True
+        return not self.excess(outputs @ self.soft).any()
 
     def cost(self, plans: Array, outputs: Array) -> Array:
         """The cost of each plan, shape (batch, horizon), given its outputs."""
-        errors = ((outputs if self.mix is None else outputs @ self.mix) - self.targets) * self.scales
-        effort = self.effort
-        return (
-            _squares(errors) + _squares(plans @ effort[:-1] + effort[-1]) + _squares(self.excess(outputs @ self.soft))
-        )
+        errors, effort = (self._tracked(outputs) - self.targets) * self.scales, self.effort
+        soft = self.excess(outputs[:, self.horizon :] @ self.soft[self.horizon :])
+        return _squares(errors) + _squares(plans @ effort[:-1] + effort[-1]) + _squares(soft)
 
     def affine_cost(self, matrix: Array, columns: Array) -> Array:
         """`cost` up to a constant, and faster, for outputs [u, 1] @ matrix and plans given as columns [u, 1]'."""
-        soft = matrix.dot(self.soft).T.dot(columns).T
-        return np.einsum("ij,ij->j", self.gram(matrix).dot(columns), columns) + _squares(self.excess(soft))
+        soft = ((matrix @ self.soft).T @ columns).T
+        return (self.gram(matrix) @ columns * columns).sum(0) + _squares(self.excess(soft))
 
     def excess(self, values: Array) -> Array:
         """How far each of `outputs @ soft` lies beyond its bounds."""
@@ -212,10 +189,9 @@ class TrackingProblem:
 
 
 def _squares(rows: Array) -> Array:
-    return np.einsum("ij,ij->i", rows, rows)
+    return np.square(rows).sum(1)
 
 
-@lru_cache(maxsize=32)
 def _shift_function(horizon: int) -> ca.Function:
     """A plan moved on by one tick and brought inside the new bounds."""
     plan, lower, upper = (

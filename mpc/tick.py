@@ -2,13 +2,12 @@
 
     pace → screen → preview → estimate → supervise → forecast → solve → blend → limit
 
-The stages are CasADi expressions, compiled in three runs. `sense` ends before `preview`, where the reference plugs in.
-`think` ends before `forecast` and `solve`, where the model and the optimizer do. `act` is the rest.
+The stages here are CasADi expressions, in three runs. `sensed` ends before `preview`, where the reference plugs in.
+`thought` ends before `forecast` and `solve`, where the model and the optimizer do. `mpc.routine` joins them.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any
 
 import casadi as ca
@@ -21,7 +20,7 @@ from dynamics_models.estimation.estimator import Estimator
 from dynamics_models.estimation.forgetting import relearning
 from dynamics_models.estimation.kalman import Reading
 from dynamics_models.estimation.present import once_acting
-from dynamics_models.gait.preview import LOAD, Preview
+from dynamics_models.gait.preview import ANGLE, LOAD, Preview
 from dynamics_models.models.history import Memory, Shape, remembered
 from dynamics_models.records import select
 from mpc.caution import Caution, caution_of
@@ -34,7 +33,7 @@ from mpc.supervision.screen import Context, Screen, screen_residuals, screened
 from mpc.supervision.supervisor import Alarms, Level, Supervisor, tripped
 
 RUNGS = "first", "second"
-_TOLD = "held", "stopped", "reference"  # checks that Python trips before `think`
+_TOLD = "held", "stopped", "reference"  # checks that Python trips before `thought`
 _ANSWERED = tuple(f"{rung} {what}" for rung in RUNGS for what in ("failed", "late"))  # and after it
 _LONGEST_COMPARED = 6.0  # periods across which two sensors can be held against each other
 _SUSPECT = 0.6  # share of a disagreement's tolerance above which a tick teaches nothing
@@ -144,7 +143,7 @@ class Tick:
         law: The state of `Design.law`.
         promises: Each rung's forecast of the angle.
         active: For each check, whether it bars a rung.
-        target: The torque (Nm) that the reference asks for at the next tick.
+        target: The torque (Nm) that the reference asks for at the next tick, with `target_angle` (rad).
         current: The command, A.
     """
 
@@ -165,6 +164,7 @@ class Tick:
     wiring: Wiring = field(default_factory=Wiring.first)
     caution: Caution = field(default_factory=Caution)
     target: Expression = 0.0
+    target_angle: Expression = 0.0
     current: Expression = 0.0
 
     @classmethod
@@ -187,12 +187,8 @@ class Tick:
         )
 
 
-def stages(design: Design) -> dict[str, Callable[[Tick], Tick]]:
-    """The three runs. `think` is only for calls on which `sense` finds a tick due."""
-    return {"sense": partial(_sense, design), "think": partial(_think, design), "act": partial(_act, design)}
-
-
-def _sense(design: Design, tick: Tick) -> Tick:
+def sensed(design: Design, tick: Tick) -> Tick:
+    """`pace` and `screen`, on every call."""
     device, period, call, memory = design.device, design.shape.period, tick.call, tick.memory
     pace = paced(period, tick.pace, call.time)
 
@@ -224,7 +220,8 @@ def _sense(design: Design, tick: Tick) -> Tick:
     )
 
 
-def _think(design: Design, tick: Tick) -> Tick:
+def thought(design: Design, tick: Tick) -> Tick:
+    """`estimate` and `supervise`, and the law, on a call that is a tick."""
     device, shape, screen, elapsed = design.device, design.shape, tick.screen, tick.pace.elapsed
     period, mass, preview = shape.period, tick.memory.wearing.mass, tick.memory.sensed.preview
 
@@ -232,7 +229,7 @@ def _think(design: Design, tick: Tick) -> Tick:
     untimely = {name: CHECKS[name].exceeded(residuals[name]) for name in ("starting", "stall", "slow", "stuck")}
     just_stuck = untimely["stuck"] * (tick.pace.assumed <= period)
     gap = ca.mmax(ca.vertcat(untimely["starting"], untimely["stall"], just_stuck, screen.agreement.anchor.believed))
-    sensed = replace(
+    news = replace(
         tick.memory.sensed,
         readings={name: screen.sensors[name].reading for name in shape.heard},
         sent=tick.charge.sent / elapsed,
@@ -241,10 +238,10 @@ def _think(design: Design, tick: Tick) -> Tick:
         gap=gap,
         learn=_teaches(design, tick) * (sum(untimely.values()) == 0),
     )
-    memory = remembered(shape, replace(tick.memory, sensed=sensed))
+    memory = remembered(shape, replace(tick.memory, sensed=news))
     estimator = memory.estimator
 
-    balance, of_balance = balanced(device, mass, tick.balance, screen, estimator, sensed)
+    balance, of_balance = balanced(device, mass, tick.balance, screen, estimator, news)
     swinging = unloaded(mass, screen, estimator) * (tick.answers.served < Level.PASSIVE)
     wiring, residuals["reversed"] = wired(device, period, tick.wiring, screen, estimator, elapsed, swinging)
     estimator = relearning(estimator, memory.wearing.spread, *mistimed(device, wiring, estimator))
@@ -254,7 +251,7 @@ def _think(design: Design, tick: Tick) -> Tick:
     residuals |= of_balance | {f"{rung} wrong": each.miss * tick.caution.swing**0.5 for rung, each in promises.items()}
     residuals |= {name: tick.answers.trouble[name] for name in _TOLD}
     residuals["current"] = tick.charge.reported
-    residuals |= dict.fromkeys(_ANSWERED, 0.0)  # time passes for these now; `act` says whether they trip
+    residuals |= dict.fromkeys(_ANSWERED, 0.0)  # time passes for these now; `acted` says whether they trip
     alarms = design.supervisor.supervised(tick.alarms, residuals, elapsed)
 
     ahead, torque_ahead = once_acting(device, period, estimator)
@@ -292,10 +289,12 @@ def _think(design: Design, tick: Tick) -> Tick:
         caution=caution,
         law=design.law(shape, tick.law, situation),
         target=ca.if_else(tick.answers.trouble["reference"], 0, target),
+        target_angle=preview.table[1, ANGLE],
     )
 
 
-def _act(design: Design, tick: Tick) -> Tick:
+def acted(design: Design, tick: Tick) -> Tick:
+    """`blend` and `limit`, on every call."""
     answers, pace, supervisor = tick.answers, tick.pace, design.supervisor
     angles = answers.forecast[design.shape.horizon :]
     alarms = supervisor.supervised(tick.alarms, {name: answers.trouble[name] for name in _ANSWERED}, 0.0)

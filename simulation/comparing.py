@@ -13,7 +13,7 @@ from simulation.closed_loop import run_closed_loop
 from simulation.collection import PlantMaker, on_leg
 from simulation.comparison import Comparison
 from simulation.entrants import Entrant
-from simulation.lineup import BASELINES, Lineup, ModelSource
+from simulation.lineup import Lineup, ModelSource, named_controller
 from simulation.plants import PLANTS, Imperfections, ReferencePlant
 from simulation.run import Run
 from simulation.walks import Walk, generate_walk
@@ -130,16 +130,13 @@ def simulate(
     """
     if isinstance(controller, type):
         raise InputError(f"{controller.__name__} is a class; give an object of it")
-    is_model = not isinstance(controller, Steppable) and controller not in BASELINES
-    optimizer = entrants.usable_optimizer(optimizer, is_model)
     walk = walk or generate_walk(seed=seed)
     reference = reference or entrants.declared(controller, "reference", Reference) or walk.reference()
     if isinstance(controller, Steppable):
+        entrants.usable_optimizer(optimizer, has_models=False)
         entrants.reset(controller)
     else:
-        lineup = Lineup.shipped([controller] if is_model else [])
-        label = next(iter(lineup.models), str(controller))
-        controller = lineup.makers(reference, optimizer, limits)[label]()
+        label, controller = named_controller(controller, reference, optimizer, limits)
         name = name or label
     limits = limits or entrants.declared(controller, "limits", Limits) or Limits()
     device = device or own_device(entrants.declared(controller, "device", Device) or Device())

@@ -27,6 +27,7 @@ from mpc import (
     Steppable,
 )
 from simulation.collection import PlantMaker, collect
+from simulation.entrants import usable_optimizer
 from simulation.gains import TUNED, tune_gains
 from simulation.plants import ReferencePlant
 from simulation.walks import Walk
@@ -139,3 +140,14 @@ class Lineup:
             name: partial(Controller, model, reference, optimizer, limits) for name, model in self.models.items()
         }
         return dict(zip(BASELINES, baselines)) | planners
+
+
+def named_controller(
+    source: ModelSource, reference: Reference, optimizer: str | Optimizer | None, limits: Limits | None
+) -> tuple[str, Steppable]:
+    """A baseline by its name, or MPC with a model; and what to call it."""
+    is_model = source not in BASELINES
+    optimizer = usable_optimizer(optimizer, is_model)
+    lineup = Lineup.shipped([source] if is_model else [])
+    name = next(iter(lineup.models), str(source))
+    return name, lineup.makers(reference, optimizer, limits)[name]()

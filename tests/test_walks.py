@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from dynamics_models import InputError
-from dynamics_models.gait import PhaseTracker, true_phase
+from dynamics_models.gait import StagePreviewer, StrideFollower, true_phase
 from dynamics_models.gait.events import cycles, strides
 from simulation import Walk, generate_walk
 
@@ -30,9 +30,10 @@ def test_the_built_in_walk_resembles_the_measured_training_walks(shared, name, m
 
 
 def tracked(walk, stride, intact=True):
-    tracker, rows = PhaseTracker(stride), []
-    for own, other in zip(load(walk).tolist(), load(walk, "grf_intact").tolist()):
-        tracker.update(own, other if intact else None, 0.01)
+    previewer, rows = StagePreviewer(StrideFollower(stride, 85.0, 0.01, 2)), []
+    tracker = previewer.state.own.tracker
+    for own, other in zip(walk.record["grf_prosthesis"].tolist(), walk.record["grf_intact"].tolist()):
+        previewer.update(own, other if intact else None, 0.01)
         rows.append((tracker.phase, tracker.walking))
     return np.transpose(rows)
 

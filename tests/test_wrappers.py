@@ -116,7 +116,7 @@ def test_wrappers_take_what_a_controller_takes(wrap):
     commands = ticks(wrapper, 1, 200, applied_current=12.0, sent_current=0.0)
     assert 0 < np.abs([command.current for command in commands]).max() <= 2
     assert inner.limits == wrapper.limits == Limits(2.0)
-    assert wrapper.winding_temperature == inner.winding_temperature > 40
+    assert pytest.approx(wrapper.winding_temperature, rel=1e-12) == inner.winding_temperature > 40
 
 
 @pytest.mark.parametrize("wrap", [lambda inner: inner, Excited, lambda inner: Assisted(Steady(), inner, level=0.0)])

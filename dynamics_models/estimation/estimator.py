@@ -18,6 +18,7 @@ from dynamics_models.estimation.process import Expected, flowing, motion_of, wea
 from dynamics_models.estimation.tuning import TUNING
 from dynamics_models.estimation.zero import Zero, zeroed
 from dynamics_models.gait.preview import LOAD, USUAL, Preview
+from dynamics_models.machine import shared
 from dynamics_models.records import mapped
 from dynamics_models.signals import FEET, GRAVITY, SENSORS
 
@@ -141,7 +142,8 @@ def estimated(device: Device, period: float, wearing: Wearing, state: Estimator,
     evidence = Evidence(
         currents=flowed,
         drive_delay=drive_delay,
-        expected=(before, now),
+        before=before,
+        now=now,
         load=ca.fmax(ca.fmax(before.load, borne), unweighed > _BRIDGE),
         walking=preview.phase_step > 0,
         angle=readings["ankle_angle"],
@@ -155,7 +157,7 @@ def estimated(device: Device, period: float, wearing: Wearing, state: Estimator,
     lessons = state.lessons.moved_on(preview, wearing.bound * wearing.mass)
     later = replace(
         state,
-        filter=filtered(device, period, wearing.mass, wearing.spread, state.filter, evidence),
+        filter=shared(filtered, (device, period), state.filter, wearing.mass, wearing.spread, evidence),
         sent=sent,
         flowed=flowed,
         zeros={name: zeroed(zero, loads[name], elapsed) for name, zero in state.zeros.items()},

@@ -58,7 +58,7 @@ class Evidence:
     """One tick's input. `Sensed` and `Estimator` describe the fields that they share with it.
 
     Attributes:
-        expected: Of the wearer, at the last tick and now.
+        before: With `now`, what was expected of the wearer at the last tick, and is now.
         load: The most that there may be in this tick, body weights.
         speed: The motor's velocity, as rad/s at the ankle.
         supply: The voltage over the described one.
@@ -66,7 +66,8 @@ class Evidence:
 
     currents: Currents
     drive_delay: Expression
-    expected: tuple[Expected, Expected]
+    before: Expected
+    now: Expected
     load: Expression
     walking: Expression
     angle: Reading
@@ -78,14 +79,14 @@ class Evidence:
     learn: Expression
 
 
-def filtered(device: Device, period: float, mass: Expression, spread: Traits, state: Filter, seen: Evidence) -> Filter:
+def filtered(device: Device, period: float, state: Filter, mass: Expression, spread: Traits, seen: Evidence) -> Filter:
     """Take in one tick, for a wearer of `mass` kg and traits that may wander by `spread`."""
     t = tuning_for(device)
     belief, elapsed, steps = state.belief, seen.elapsed, substeps(period)
     rough, traits = motion_of(belief.mean.moving), belief.mean.traits
     unsure = t.blur + t.supply_blur * belief.deviation(lambda mean: mean.traits.supply)
     doubt = unsure * device.motor.voltage / device.motor.resistance
-    known = Known(rough, state.acceleration, doubt, seen.currents, seen.drive_delay, seen.expected, elapsed)
+    known = Known(rough, state.acceleration, doubt, seen.currents, seen.drive_delay, (seen.before, seen.now), elapsed)
     belief = belief.predicted(
         lambda mean: moved_on(device, mean, known, steps),
         mapped(
@@ -155,7 +156,7 @@ def _noise(device: Device, period: float, mass: Expression, state: Filter, seen:
     firm = Impedance.of(traits)
     firmness = (firm.stiffness / t.stiff) ** 2 + (firm.damping / t.damped) ** 2 + (firm.socket / t.socketed) ** 2
     firmness += (mass / DEFAULT_MASS) ** 2
-    flank = (seen.expected[1].load - seen.expected[0].load) / elapsed
+    flank = (seen.now.load - seen.before.load) / elapsed
     wearer = ((t.stance_noise * seen.load) ** 2 + (t.flank_noise * flank) ** 2) * firmness * ca.exp(state.surprise)
     wearer *= ca.if_else(seen.walking, 1, t.idle_noise)
     # Backlash opens where the drivetrain passes on no torque.

@@ -1,128 +1,184 @@
-"""A causal, continuous estimate of gait phase, and of whether the wearer is walking at all."""
+"""A causal, continuous estimate of gait phase, and of whether the wearer is walking at all.
 
+An extended Kalman filter matches the two ground forces to a mean stride. Walking begins at a heel strike that follows
+a stance and a swing of plausible length, and ends when the forces stop looking like the mean stride.
+"""
+
+from dataclasses import dataclass, field, replace
+
+import casadi as ca
 import numpy as np
 
+from dynamics_models.compiled import Expression, clip
+from dynamics_models.estimation.kalman import Reading
 from dynamics_models.gait.events import CONTACT, LOADED, LONGEST_STRIDE, SHORTEST_STRIDE
 from dynamics_models.gait.stride import POINTS, Stride
+from dynamics_models.records import select
+from dynamics_models.signals import FEET, Array
 
-_BINS = 1000
 _FORCE_SPREAD = 0.18  # body weights; wide, because one step's departure from the mean lasts many samples
 _TIMING_SPREAD = 0.012  # cycles by which the same departure moves a flank
 _PHASE_DRIFT = 3.0e-4  # cycles² per s
 _CADENCE_DRIFT = 1.2e-4  # (cycles/s)² per s
+_SAMPLING, _MOST_SAMPLES = 0.01, 3.0  # s apart for which the spreads are stated; how many one reading can count for
 _MISMATCH = 0.3  # body weights from the mean stride that count against walking
 _PATIENCE = 0.12  # s of mismatch that end walking
 _BLIND = 0.6  # s without the prosthesis's force that end walking
+_SCALE, _SCALE_RATE = (0.7, 1.4), 0.3  # bounds on the forces' scale; 1/s
+_SWING, _LONGEST_STANCE = (0.2, 0.9), 1.8  # s
+_FIRST_PHASE_SPREAD = 0.01  # cycles
+_FIRST_CADENCE_SPREAD = 0.04, 0.08  # strides/s, after a whole stance and after a part of one
 
 
-class PhaseTracker:
-    """An extended Kalman filter that matches the two ground forces to a mean stride.
-
-    Walking begins at a heel strike that follows a stance and a swing of plausible length, and ends when
-    the forces stop looking like the mean stride.
+@dataclass
+class Match:
+    """What the mean stride says of one force at one phase.
 
     Attributes:
-        phase: Cycles since heel strike, from 0 to 1.
-        cadence: Strides per second.
-        walking: Whether `phase` means anything.
+        load: Body weights.
+        slope: Per cycle.
+        weight: Of a measurement.
+        tolerance: The largest normal error, body weights.
     """
 
-    def __init__(self, stride: Stride) -> None:
-        self.phase, self.cadence, self.walking = 0.0, 1 / stride.period, False
-        self._tables = _table(stride.load), _table(stride.intact_load)
-        self._swing_share = float(np.mean(stride.load < CONTACT))
-        self._usual_cadence = self.cadence
-        self._covariance = 0.0, 0.0, 0.0
-        self._scale = 1.0  # measured over expected force: a carried load, or a mass that is a little off
-        self._mismatch = self._blind = 0.0
-        self._contact, self._stepped = False, False
-        self._stance = self._swing = 0.0
-        self._whole_stance = self._other_lifted = False
-
-    def update(self, load: float | None, intact_load: float | None, elapsed: float) -> None:
-        """Advance by `elapsed` seconds and take in the forces, in body weights. None is a missing reading."""
-        if self.walking:
-            self._filter(load, intact_load, elapsed)
-        if load is not None:
-            self._blind = 0.0
-            self._watch_steps(load, intact_load, elapsed)
-            return
-        self._blind += elapsed
-        self._whole_stance = False
-        if self._blind > _BLIND:
-            self.walking = self._stepped = False
-
-    def _filter(self, load: float | None, intact_load: float | None, elapsed: float) -> None:
-        pp, pc, cc = self._covariance
-        pp += elapsed * (2 * pc + elapsed * cc + _PHASE_DRIFT)
-        pc += elapsed * cc
-        cc += elapsed * _CADENCE_DRIFT
-        advance = self.cadence * elapsed
-        index = int((self.phase + advance) % 1.0 * _BINS)
-        information = pull = worst = 0.0
-        for measured, table in (load, self._tables[0]), (intact_load, self._tables[1]):
-            if measured is not None:
-                expected, slope, weight, tolerance = table[index]
-                error = measured / self._scale - expected
-                information += slope * slope * weight
-                pull += slope * weight * error
-                self._scale += 0.3 * elapsed * error * expected
-                if not -tolerance < error < tolerance:
-                    worst = 1.0
-        if not 0.7 < self._scale < 1.4:
-            self._scale = min(max(self._scale, 0.7), 1.4)
-        share = 100.0 * elapsed  # the spreads are stated for samples 10 ms apart
-        if share > 3.0:
-            share = 3.0
-        shrink = 1 / (1 + pp * information * share)
-        pull *= share * shrink
-        advance += pp * pull
-        if advance > 0:  # phase never runs backward
-            self.phase = (self.phase + advance) % 1.0
-        if SHORTEST_STRIDE * (cadence := self.cadence + pc * pull) < 1 < LONGEST_STRIDE * cadence:
-            self.cadence = cadence
-        self._covariance = pp * shrink, pc * shrink, cc - pc * pc * information * share * shrink
-        if worst:
-            self._mismatch += 0.01 * share
-            if self._mismatch > _PATIENCE or elapsed > _BLIND:
-                self.walking = False
-        elif self._mismatch > 0:
-            self._mismatch -= 0.005 * share
-
-    def _watch_steps(self, load: float, intact_load: float | None, elapsed: float) -> None:
-        if self._contact:
-            self._stance += elapsed
-            if load > LOADED:
-                self._stepped = True
-                if intact_load is None or intact_load < 2 * CONTACT:
-                    self._other_lifted = True
-            elif load < 0.6 * CONTACT:
-                self._contact, self._swing = False, 0.0
-        elif load > CONTACT:
-            stepped = self._stepped and self._other_lifted
-            if not self.walking and stepped and 0.2 < self._swing < 0.9 and self._stance < 1.8:
-                self._begin()
-            self._whole_stance = self._swing > 0.2
-            self._contact, self._stepped, self._other_lifted, self._stance = True, False, False, 0.0
-        else:
-            self._swing += elapsed
-
-    def _begin(self) -> None:
-        if self._whole_stance:
-            cadence, spread = 1 / (self._stance + self._swing), 0.04
-        else:
-            cadence, spread = (self._swing_share / self._swing + self._usual_cadence) / 2, 0.08
-        self.phase, self.cadence, self.walking = 0.0, cadence, True
-        self._covariance = 0.01**2, 0.0, spread**2
-        self._mismatch = 0.0
+    load: Expression = 0.0
+    slope: Expression = 0.0
+    weight: Expression = 0.0
+    tolerance: Expression = 0.0
 
 
-def _table(load: np.ndarray) -> list[list[float]]:
-    """Per phase bin: the expected load, its slope per cycle, a measurement's weight, and the largest normal error."""
-    slope = (np.roll(load, -2) - np.roll(load, 2)) * POINTS / 4
-    slope *= np.abs(slope) ** 2 / (np.abs(slope) ** 2 + 2.0**2)  # the humps change with speed; trust the flanks
-    weight = 1 / (_FORCE_SPREAD**2 + (slope * _TIMING_SPREAD) ** 2)
-    tolerance = _MISMATCH + 0.01 * np.abs(slope)
-    phases = (np.arange(_BINS + 1) + 0.5) / _BINS
-    columns = [np.interp(phases, np.arange(POINTS) / POINTS, c, period=1) for c in (load, slope, weight, tolerance)]
-    return np.column_stack(columns).tolist()
+@dataclass
+class Steps:
+    """The prosthesis's contacts. Times are in s.
+
+    Attributes:
+        stepped: Whether this contact, or the last, has borne the wearer.
+        whole_stance: Whether it was seen from its start.
+        other_lifted: Whether the other foot left the ground during it.
+        blind: Since the force was last measured.
+    """
+
+    contact: Expression = 0.0
+    stepped: Expression = 0.0
+    whole_stance: Expression = 0.0
+    other_lifted: Expression = 0.0
+    stance: Expression = 0.0
+    swing: Expression = 0.0
+    blind: Expression = 0.0
+
+
+@dataclass
+class Tracker:
+    """The filter's state.
+
+    Attributes:
+        cadence: Strides per second.
+        usual_cadence: With `swing_share`, the mean stride's.
+        phase: Cycles since heel strike, from 0 to 1.
+        walking: Whether `phase` means anything.
+        covariance: Of phase and cadence, with their variances.
+        scale: Measured over expected force: a carried load, or a mass that is a little off.
+        mismatch: Seconds for which the forces have not fitted.
+    """
+
+    cadence: Expression
+    usual_cadence: Expression
+    swing_share: Expression
+    phase: Expression = 0.0
+    walking: Expression = 0.0
+    phase_variance: Expression = 0.0
+    covariance: Expression = 0.0
+    cadence_variance: Expression = 0.0
+    scale: Expression = 1.0
+    mismatch: Expression = 0.0
+    steps: Steps = field(default_factory=Steps)
+
+    @classmethod
+    def first(cls, stride: Stride) -> "Tracker":
+        """Before the first step."""
+        return cls(1 / stride.period, 1 / stride.period, float(np.mean(stride.load < CONTACT)))
+
+
+def match_table(stride: Stride) -> Array:
+    """A row for each of the stride's phases: a `Match` for each of the `FEET`."""
+    columns = []
+    for load in stride.load, stride.intact_load:
+        slope = (np.roll(load, -2) - np.roll(load, 2)) * POINTS / 4
+        slope *= slope**2 / (slope**2 + 2.0**2)  # the humps change with speed; trust the flanks
+        weight = 1 / (_FORCE_SPREAD**2 + (slope * _TIMING_SPREAD) ** 2)
+        columns += [load, slope, weight, _MISMATCH + 0.01 * np.abs(slope)]
+    return np.column_stack(columns)
+
+
+def tracked(state: Tracker, matches: dict[str, Match], loads: dict[str, Reading], elapsed: Expression) -> Tracker:
+    """Advance by `elapsed` seconds and take in the forces, in body weights, with their matches at the phase then."""
+    state = select(state.walking, _filtered(state, matches, loads, elapsed), state)
+    own, other = (loads[name] for name in FEET)
+    blind = state.steps.blind + elapsed
+    sighted = blind <= _BLIND
+    steps = replace(state.steps, blind=blind, whole_stance=0, stepped=state.steps.stepped * sighted)
+    unseen = replace(state, walking=state.walking * sighted, steps=steps)
+    return select(own.believed, _watched(state, own.value, other, elapsed), unseen)
+
+
+def _filtered(state: Tracker, matches: dict[str, Match], loads: dict[str, Reading], elapsed: Expression) -> Tracker:
+    variance = state.phase_variance + elapsed * (2 * state.covariance + elapsed * state.cadence_variance + _PHASE_DRIFT)
+    covariance = state.covariance + elapsed * state.cadence_variance
+    samples = ca.fmin(elapsed / _SAMPLING, _MOST_SAMPLES)
+    scale = state.scale
+    information = pull = unfit = 0
+    for name in FEET:
+        match, load = matches[name], loads[name]
+        error = load.believed * (load.value / scale - match.load)
+        information += samples * load.believed * match.slope**2 * match.weight
+        pull += samples * match.slope * match.weight * error
+        scale += _SCALE_RATE * elapsed * error * match.load
+        unfit = ca.logic_or(unfit, ca.fabs(error) >= match.tolerance)
+    shrink = 1 / (1 + variance * information)
+    advance = ca.fmax(state.cadence * elapsed + variance * shrink * pull, 0)  # phase never runs backward
+    cadence = state.cadence + covariance * shrink * pull
+    mismatch = state.mismatch + _SAMPLING * samples * ca.if_else(unfit, 1, -0.5 * (state.mismatch > 0))
+    return replace(
+        state,
+        phase=state.phase + advance - ca.floor(state.phase + advance),
+        cadence=ca.if_else((SHORTEST_STRIDE * cadence < 1) * (LONGEST_STRIDE * cadence > 1), cadence, state.cadence),
+        walking=1 - unfit * ca.logic_or(mismatch > _PATIENCE, elapsed > _BLIND),
+        phase_variance=variance * shrink,
+        covariance=covariance * shrink,
+        cadence_variance=state.cadence_variance + elapsed * _CADENCE_DRIFT - covariance**2 * information * shrink,
+        scale=clip(scale, *_SCALE),
+        mismatch=mismatch,
+    )
+
+
+def _watched(state: Tracker, load: Expression, other: Reading, elapsed: Expression) -> Tracker:
+    """Follow the steps, and begin walking at a heel strike that ends a plausible one."""
+    steps = replace(state.steps, blind=0)
+    bearing, stays = load > LOADED, load >= 0.6 * CONTACT
+    alone = ca.logic_or(1 - other.believed, other.value < 2 * CONTACT)
+    in_stance = replace(
+        steps,
+        contact=stays,
+        stepped=ca.logic_or(steps.stepped, bearing),
+        other_lifted=ca.logic_or(steps.other_lifted, bearing * alone),
+        stance=steps.stance + elapsed,
+        swing=stays * steps.swing,
+    )
+    landed = Steps(contact=1, whole_stance=steps.swing > _SWING[0], swing=steps.swing)
+    strikes = (1 - steps.contact) * (load > CONTACT)
+    later = select(steps.contact, in_stance, select(strikes, landed, replace(steps, swing=steps.swing + elapsed)))
+
+    plausible = (steps.swing > _SWING[0]) * (steps.swing < _SWING[1]) * (steps.stance < _LONGEST_STANCE)
+    begins = strikes * (1 - state.walking) * steps.stepped * steps.other_lifted * plausible
+    guessed = (state.swing_share / steps.swing + state.usual_cadence) / 2
+    begun = replace(
+        state,
+        phase=0,
+        cadence=ca.if_else(steps.whole_stance, 1 / (steps.stance + steps.swing), guessed),
+        walking=1,
+        phase_variance=_FIRST_PHASE_SPREAD**2,
+        covariance=0,
+        cadence_variance=ca.if_else(steps.whole_stance, *_FIRST_CADENCE_SPREAD) ** 2,
+        mismatch=0,
+    )
+    return replace(select(begins, begun, state), steps=later)

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
+
 from dynamics_models.models.analytical import AnalyticalModel, PhysicsForecast, without_stops
 from dynamics_models.models.forecast import AffineForecast, Forecast, SumForecast
 from dynamics_models.models.history import PRESENT, History
@@ -20,17 +22,15 @@ def bind_adapted(model: Model, history: History) -> Callable[[], Forecast]:
     own = model.bind(history)
     if history.shape.adaptive:
         return own
-    features, currents = history.features.copy(), history["motor_current"]
+    currents = history["motor_current"]
     share = 1.0 if type(model) is AnalyticalModel else _SHARE
     physics = without_stops(model.physics)
     fixed = PhysicsForecast(physics, history)
-    adapted = PhysicsForecast(replace(physics, predictor=()), history, features)
+    adapted = PhysicsForecast(replace(physics, predictor=()), history)
 
     def forecast() -> Forecast:
-        features[:-PRESENT] = history.features[:-PRESENT]
-        features[-PRESENT:] = history.memory.adapted.flat  # type: ignore[attr-defined]
-        held = currents.item(-1)
-        difference = adapted.refresh().linearize(held) - fixed.refresh().linearize(held)
+        features = np.concatenate([history.features[:-PRESENT], history.memory.adapted.flat])  # type: ignore[attr-defined]
+        difference = adapted.refresh(features).linearize(currents[-1]) - fixed.refresh().linearize(currents[-1])
         return SumForecast(own(), AffineForecast(share * difference))
 
     return forecast

@@ -2,12 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 import casadi as ca
-import numpy as np
 
-from dynamics_models.compiled import Expression, function, in_place
+from dynamics_models.compiled import Expression, function
 from dynamics_models.device.motion import mean_current
 from dynamics_models.device.stepping import Motion, Yielding, stepped, substeps
 from dynamics_models.estimation.outlook import expectations
@@ -16,6 +14,7 @@ from dynamics_models.models.history import Features, History, Shape, channels
 from dynamics_models.models.model import BufferedModel, ModelInfo
 from dynamics_models.models.physics import Physics
 from dynamics_models.models.residual import residual_ahead, residual_terms
+from dynamics_models.native.kernel import Kernel
 from dynamics_models.records import flattened, symbols, unflattened
 from dynamics_models.signals import Array
 
@@ -28,45 +27,50 @@ class AnalyticalModel(BufferedModel):
     def __init__(self, physics: Physics, info: ModelInfo | None = None) -> None:
         super().__init__(info or ModelInfo("analytical", physics.signals, adaptive=True), physics)
 
+    @property
+    def traceable(self) -> bool:
+        return type(self) is AnalyticalModel
+
     def bind(self, history: History) -> Callable[[], Forecast]:
         return PhysicsForecast(self.physics, history).refresh
 
 
 class PhysicsForecast(Forecast):
-    """The analytical model's forecast from one history, or from other `features` of its shape."""
+    """The analytical model's forecast from one history."""
 
-    def __init__(self, physics: Physics, history: History, features: Array | None = None) -> None:
-        horizon = history.horizon
-        begin, self._rollout, linearize = forecast_functions(replace(history.shape, physics=physics))
-        self._start = np.zeros(begin.nnz_out(0))
-        self._prepare = in_place(begin, [history.features if features is None else features], [self._start])
-        self._currents, self._matrix = np.zeros(horizon), np.zeros((horizon + 1, 2 * horizon))
-        self._linearize = in_place(linearize, [self._start, self._currents], [self._matrix])
-        self._batches: dict[int, tuple[Callable[[], None], Array, Array]] = {}
+    def __init__(self, physics: Physics, history: History) -> None:
+        self._kernels = PhysicsKernels(replace(history.shape, physics=physics))
+        self._history = history
 
-    def refresh(self) -> "PhysicsForecast":
-        """Read the history again."""
-        self._prepare()
+    def refresh(self, features: Array | None = None) -> "PhysicsForecast":
+        """Read the history again, or other `features` of its shape."""
+        self._start = self._kernels.begin(self._history.features if features is None else features)
         return self
 
     def rollout(self, currents: Array) -> Array:
-        size = len(currents)
-        if size not in self._batches:
-            inputs, outputs = np.zeros(currents.shape), np.zeros((size, 2 * len(self._currents)))
-            batched = self._rollout.map("batch", "serial", size, [0], [])
-            self._batches[size] = in_place(batched, [self._start, inputs], [outputs]), inputs, outputs
-        batch, inputs, outputs = self._batches[size]
-        inputs[:] = currents
-        batch()
-        return outputs.copy()
+        return self._kernels.rollout(self._start, currents)
 
     def jacobian(self, currents: Array) -> Array:
-        return self.linearize(currents)[:-1].T.copy()
+        return self.linearize(currents)[:-1].T
 
     def linearize(self, currents: Array | float) -> Array:
-        self._currents[:] = currents
-        self._linearize()
-        return self._matrix.copy()
+        return self._kernels.linearize(self._start, currents).reshape(self._history.horizon + 1, -1)
+
+
+class PhysicsKernels:
+    """The analytical model's equations, for histories of one shape.
+
+    Attributes:
+        begin: From a history's features to a start.
+        rollout: From a start and currents to the outputs.
+        linearize: From the same to the outputs' linearisation, row by row.
+    """
+
+    def __init__(self, shape: Shape) -> None:
+        drive = Physics(shape.physics.device, rate=shape.physics.rate), shape.horizon
+        self.begin = Kernel.of(_begin_function, shape)
+        self.rollout = Kernel.of(_rollout_function, *drive, False)
+        self.linearize = Kernel.of(_rollout_function, *drive, True)
 
 
 def without_stops(physics: Physics) -> Physics:
@@ -86,12 +90,6 @@ class _Start:
     wearer: dict[int, Yielding]
 
 
-def forecast_functions(shape: Shape) -> tuple[ca.Function, ca.Function, ca.Function]:
-    """From a history's features to a start; and from a start and currents to the outputs, and their linearisation."""
-    return _begin_function(shape), *_rollout_functions(replace(shape.physics, predictor=()), shape.horizon)
-
-
-@lru_cache(maxsize=32)
 def _begin_function(shape: Shape) -> ca.Function:
     features = symbols(Features.blank(shape))
     present, expected = features.present, expectations(features.outlook, shape.period)
@@ -104,8 +102,7 @@ def _begin_function(shape: Shape) -> ca.Function:
     return function([flattened(features)], [flattened(_Start(present.motion, current, ratio, present.inertia, wearer))])
 
 
-@lru_cache(maxsize=32)
-def _rollout_functions(physics: Physics, horizon: int) -> tuple[ca.Function, ca.Function]:
+def _rollout_function(physics: Physics, horizon: int, linearised: bool) -> ca.Function:
     start = symbols(_Start(Motion(), 0.0, 0.0, 0.0, dict.fromkeys(range(horizon + 1), _NO_ONE)))
     currents, tick = ca.SX.sym("currents", horizon), _tick_function(physics)
     state, previous = flattened(start.motion), start.current
@@ -124,8 +121,7 @@ def _rollout_functions(physics: Physics, horizon: int) -> tuple[ca.Function, ca.
         rows.append(ca.vertsplit(chained[size:, :]))
     values, jacobian = (ca.vertcat(*(pair[kind] for kind in (0, 1) for pair in pairs)) for pairs in (outputs, rows))
     matrix = ca.horzcat(jacobian, values - ca.mtimes(jacobian, currents))
-    inputs = [flattened(start), currents]
-    return function(inputs, [values]), function(inputs, [matrix])
+    return function([flattened(start), currents], [ca.vec(matrix) if linearised else values])
 
 
 def _tick_function(physics: Physics) -> ca.Function:

@@ -109,4 +109,4 @@ class MappedForecast(Forecast):
         return self.linearize(currents)[:-1].T
 
     def linearize(self, currents: Array) -> Array:
-        return self._mapping.dot(self._base.linearize(currents if self.affine else self._currents(currents)))
+        return self._mapping @ self._base.linearize(currents if self.affine else self._currents(currents))

@@ -5,7 +5,6 @@ Training replays logs through this same stage, so a model sees live exactly what
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import casadi as ca
 import numpy as np
@@ -19,8 +18,9 @@ from dynamics_models.estimation.present import Present, command_map, present_of
 from dynamics_models.estimation.prior import prior_of
 from dynamics_models.estimation.process import Impedance
 from dynamics_models.gait.preview import ANGLE, LOAD, Preview
+from dynamics_models.machine import Machine
 from dynamics_models.models.physics import Physics
-from dynamics_models.records import Machine, array_of
+from dynamics_models.records import array_of
 from dynamics_models.signals import FEET, GRAVITY, Array
 
 DERIVED = ("motor_current", "velocity", "estimated_torque", "residual", "shift", "load_error", "angle_error")
@@ -248,7 +248,7 @@ class Replayed(History):
     """A history that is fed from a log, outside any controller."""
 
     def __init__(self, shape: Shape, mass: float, adaptation: Adaptation) -> None:
-        self._machine = Machine(Memory.first(shape, mass, adaptation), _stages, shape)
+        self._machine = Machine(Memory.first(shape, mass, adaptation), {"remember": remembered}, shape)
         super().__init__(shape, self._machine.state)
 
     def push(
@@ -279,7 +279,3 @@ class Replayed(History):
         self.show(preview)
         self._machine.run["remember"]()
         sensed.gap = 0.0
-
-
-def _stages(shape: Shape) -> dict[str, Any]:
-    return {"remember": lambda memory: remembered(shape, memory)}

@@ -11,10 +11,13 @@ from dynamics_models.errors import choose, require_count
 from dynamics_models.files import Strict
 from dynamics_models.models.analytical import PhysicsForecast, without_stops
 from dynamics_models.models.forecast import AffineForecast, Forecast, OffsetForecast
-from dynamics_models.models.graph import Floats, bind_graph, open_graph
+from dynamics_models.models.graph import Floats, open_graph
 from dynamics_models.models.history import History
 from dynamics_models.models.model import BufferedModel, ModelInfo
 from dynamics_models.models.physics import Physics
+from dynamics_models.models.translation import translated
+from dynamics_models.native.trace import tracing
+from dynamics_models.signals import Array
 
 NETWORKS = {"ffn": "ffn", "gru": "gru", "da-gru": "da-gru", "hybrid": "gru"}  # model name: its encoder
 
@@ -68,34 +71,34 @@ class LearnedModel(BufferedModel):
         """Leave the session behind when the model goes to another process."""
         return {name: value for name, value in vars(self).items() if name != "session"}
 
+    @property
+    def traceable(self) -> bool:
+        return type(self) is LearnedModel and translated(self.graph, self._width) is not None
+
+    @property
+    def _width(self) -> int:
+        return self.session.get_inputs()[0].shape[1]
+
     def bind(self, history: History) -> Callable[[], Forecast]:
-        inputs, outputs, run = bind_graph(self.session)
-        features, horizon, longest = history.features[: inputs.size], history.horizon, history.span
-        columns = np.r_[:horizon, longest : longest + horizon]
-        forecast: Forecast
+        network, currents = self._network(history), history["motor_current"]
         if self.info.name == "hybrid":
-            physics, offset = PhysicsForecast(self.physics, history), np.zeros(2 * horizon)
-            forecast = OffsetForecast(physics, offset)
+            physics = PhysicsForecast(self.physics, history)
+            return lambda: OffsetForecast(physics.refresh(), network()[0])
+        if not self.info.adaptive:
+            return lambda: AffineForecast(network())
+        base = PhysicsForecast(without_stops(self.physics), history)
+        return lambda: AffineForecast(network() + base.refresh().linearize(currents[-1]))
 
-            def correct() -> Forecast:
-                inputs[0] = features
-                run()
-                offset[:] = outputs[0, 0, columns]
-                physics.refresh()
-                return forecast
+    def _network(self, history: History) -> Callable[[], Array]:
+        """The call that gives the network's matrix, cut to the history's horizon."""
+        features, horizon, longest = history.features[None, : self._width], history.horizon, self.default_horizon
+        run, name = self.session.run, self.session.get_inputs()[0].name
+        function = translated(self.graph, self._width) if tracing() else None
+        rows = [0] if self.info.name == "hybrid" else np.r_[:horizon, longest]
+        part = 0 if horizon == longest else (0, *np.ix_(rows, np.r_[:horizon, longest : longest + horizon]))
 
-            return correct
+        def evaluate() -> Array:
+            inputs = features.astype(np.float32)
+            return (function(inputs) if function else run(None, {name: inputs})[0])[part].astype(float)
 
-        matrix, currents = np.zeros((horizon + 1, 2 * horizon)), history["motor_current"]
-        forecast, base = AffineForecast(matrix), PhysicsForecast(without_stops(self.physics), history)
-        part = 0 if horizon == longest else np.ix_([0], np.r_[:horizon, longest], columns)
-
-        def predict() -> Forecast:
-            inputs[0] = features
-            run()
-            matrix[:] = outputs[part]
-            if self.info.adaptive:
-                np.add(matrix, base.refresh().linearize(currents.item(-1)), out=matrix)
-            return forecast
-
-        return predict
+        return evaluate

@@ -98,6 +98,11 @@ class Model(ABC):
         """Its own horizon, or 0.1 s, in ticks."""
         return self.info.horizon or max(round(0.1 * self.rate), 2)
 
+    @property
+    def traceable(self) -> bool:
+        """Whether its forecasts can be compiled into the tick. Those of a class of your own stay in Python."""
+        return False
+
     @abstractmethod
     def forecast(self, history: History) -> Forecast:
         """Forecast `history.horizon` ticks ahead."""

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from dynamics_models.compiled import in_place
 from dynamics_models.errors import InputError
 from dynamics_models.estimation.estimator import HEARD
-from dynamics_models.gait import Preview, Stride, StridePreviewer
-from dynamics_models.models.analytical import forecast_functions, without_stops
+from dynamics_models.gait import Preview, StagePreviewer, Stride, StrideFollower
+from dynamics_models.models.analytical import PhysicsKernels, without_stops
 from dynamics_models.models.graph import Floats
 from dynamics_models.models.history import PRESENT, Replayed, Shape, channels
 from dynamics_models.models.model import Model
@@ -32,7 +32,7 @@ def replay(trial: Trial, history: Replayed, stride: Stride | None, mass: float) 
     rows = np.column_stack([trial[name] for name in (*signals, *further)])
     forces = {name: trial[name].tolist() for name in FEET if name in trial}
     applied = [0.0, *trial["motor_current"].tolist()]
-    previewer = None if stride is None else StridePreviewer(stride, mass, period, history.span)
+    previewer = None if stride is None else StagePreviewer(StrideFollower(stride, mass, period, history.span))
     for row, values in enumerate(map(np.ndarray.tolist, rows)):
         own, other = (forces[name][row] - history.offset(name) if name in forces else None for name in FEET)
         if previewer is None:
@@ -169,10 +169,15 @@ class Samples:
             affine: Linearise it about the present current first, as the networks with a learned response do.
         """
         physics = without_stops(physics) if affine else physics
-        begin, rollout, linearize = forecast_functions(replace(self.shape, physics=physics))
-        features, currents, held = ca.MX.sym("x", begin.nnz_in(0)), ca.MX.sym("u", self.horizon), ca.MX.sym("held")
-        outputs = rollout(begin(features), currents)
-        if affine:
-            outputs = linearize(begin(features), ca.repmat(held, self.horizon)) @ ca.vertcat(currents, 1)
-        law = ca.Function("f", [features, currents, held], [outputs])
-        return self.evaluated(law, ticks, self.currents(ticks) + extra_current, self.channel("motor_current")[ticks])
+        kernels = PhysicsKernels(replace(self.shape, physics=physics))
+        outputs = np.empty((len(ticks), 2 * self.horizon))
+        for first in range(0, len(ticks), _CHUNK):
+            part = ticks[first : first + _CHUNK]
+            start, currents = kernels.begin(self.features(part)), self.currents(part) + extra_current
+            if affine:
+                matrix = kernels.linearize(start, self.channel("motor_current")[part, None])
+                matrix = matrix.reshape(len(part), self.horizon + 1, -1)
+                outputs[first : first + _CHUNK] = np.einsum("ij,ijk->ik", currents, matrix[:, :-1]) + matrix[:, -1]
+            else:
+                outputs[first : first + _CHUNK] = kernels.rollout(start, currents)
+        return outputs

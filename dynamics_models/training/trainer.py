@@ -181,7 +181,6 @@ class Trainer:
             analytical = AnalyticalModel(physics, ModelInfo(name, physics.signals, authority=verdict, adaptive=True))
             return self._reported(analytical, ticks, samples.physics_outputs(physics, ticks))
         require_extra("torch", "train")
-        require_extra("onnx", "train")
         from dynamics_models.training.network import fit_network
 
         settings = settings or self._settings

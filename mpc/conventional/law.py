@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
@@ -20,9 +20,9 @@ from dynamics_models.models.history import Shape
 from mpc.guarded import GuardedController
 from mpc.limits import Limits
 from mpc.references.reference import Reference
-from mpc.rung import Failure, Rung
+from mpc.rung import Offer, Rung
 from mpc.supervision.supervisor import Needs
-from mpc.tick import Answers, Situation
+from mpc.tick import Situation, Tick
 
 _PREVIEW = 0.08  # s
 _SETTLE = 0.1  # s
@@ -128,17 +128,13 @@ class Conventional(GuardedController):
     def _needs(self) -> tuple[Needs, ...]:
         return (Needs((*self.model.info.signals, *self.reference.signals), _SETTLE),)
 
-    def _new_rungs(self) -> Sequence[Rung]:
-        return [_Law(self._state.law, self._state.answers)]
+    def _rungs(self) -> Sequence[Rung]:
+        return [_Law()]
 
 
 class _Law(Rung):
-    def __init__(self, law: _LawState, answers: Answers) -> None:
-        self._law = law
-        self._answers = answers
+    failure = "the law's current is not finite"
 
-    def act(self, started: float) -> None:
-        if not math.isfinite(current := self._law.current):
-            raise Failure("the law's current is not finite")
-        self._answers.plan[:] = current
-        self._answers.forecast[:] = np.nan
+    def bind(self, tick: Tick, time_is_up: Callable[[], bool]) -> Callable[[], Offer]:
+        every, unknown = np.ones(len(tick.answers.plan)), np.full(len(tick.answers.forecast), np.nan)
+        return lambda: Offer(tick.law.current * every, unknown, np.abs(tick.law.current) < math.inf)

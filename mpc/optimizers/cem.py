@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from dynamics_models.errors import require_count
+from dynamics_models.native.flow import ranked
 from dynamics_models.signals import Array
 from mpc.optimizers.sampling import Sampling
 
@@ -22,6 +25,12 @@ class CEM(Sampling):
         super().__post_init__()
         require_count(2, self.samples // 2, elites=self.elites)
 
+    @property
+    def traceable(self) -> bool:
+        return type(self) is CEM and self.cost is None
+
     def refit(self, plans: Array, costs: Array) -> tuple[Array, Array]:
-        best = plans[costs.argpartition(self.elites)[: self.elites]]  # at least half of the plans are feasible
-        return best.mean(axis=0), best.std(axis=0)
+        elite = costs <= ranked(costs, self.elites - 1)  # at least half of the plans are feasible
+        weights = elite / elite.sum()
+        mean = weights @ plans
+        return mean, np.sqrt(weights @ np.square(plans - mean))

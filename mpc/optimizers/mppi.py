@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dynamics_models.errors import require_positive
+from dynamics_models.native.flow import ranked
 from dynamics_models.signals import Array
 from mpc.optimizers.sampling import Sampling
 
@@ -23,8 +24,11 @@ class MPPI(Sampling):
         super().__post_init__()
         require_positive(temperature=self.temperature)
 
+    @property
+    def traceable(self) -> bool:
+        return type(self) is MPPI and self.cost is None
+
     def refit(self, plans: Array, costs: Array) -> tuple[Array, None]:
-        ordered = costs.copy()
-        ordered.partition(7)
-        weights = np.exp(np.maximum(costs * (-1 / (self.temperature * min(ordered.item(7), 1e30) + 1e-9)), -50.0))
-        return weights.dot(plans) / weights.sum(), None
+        heat = self.temperature * np.minimum(ranked(costs, 7), 1e30) + 1e-9
+        weights = np.exp(np.maximum(costs * (-1 / heat), -50.0))
+        return weights @ plans / weights.sum(), None

@@ -8,16 +8,17 @@ import numpy as np
 
 from dynamics_models import Forecast
 from dynamics_models.errors import require_count, require_positive
+from dynamics_models.native.flow import blank, repeat, variable, when, window, wrapped
 from dynamics_models.signals import Array
 from mpc.optimizers.optimizer import Optimizer, Solver
 from mpc.problem import TrackingProblem
-from mpc.rung import Failure
 
 # From currents (A), torques (Nm) and angles (rad), each of shape (batch, horizon), to one cost per plan.
 UserCost = Callable[[Array, Array, Array], Array]
 
 _POOL = 4096  # spare rows of noise; each round takes its samples from a new place in the pool
 _STRIDE = 2531  # rows from one such place to the next
+_ABSURD = 1e30  # cost
 
 
 @dataclass(frozen=True)
@@ -51,29 +52,32 @@ class Sampling(Optimizer):
         rng, horizon, samples = np.random.default_rng(self.seed), problem.horizon, self.samples
         size = self.spread * problem.device.motor.largest_current
         pool = np.ascontiguousarray(_noise(rng, samples + _POOL, horizon).T * size)
-        # One plan a column, above a row of ones: NumPy is fastest when the long axis is the inner one.
-        columns = np.ones((horizon + 1, samples))
-        plans = columns[:-1].T
 
         def solve(forecast: Forecast, time_is_up: Callable[[], bool]) -> tuple[Array, Array]:
-            plan, spread = problem.guess(), None
-            for remaining in range(self.rounds - 1, -1, -1):
-                place = (problem.ticks * self.rounds + remaining) * _STRIDE % _POOL
-                noise = pool[:, place : place + samples].T
-                np.add(noise if spread is None else noise * (1.5 * spread / size + 0.02), plan, out=plans)
-                plans[0] = plan
+            plan, narrowing, going = variable(problem.guess()), variable(np.ones(horizon)), variable(1.0)
+            for number in repeat(self.rounds, going):
+                place = wrapped((problem.ticks * self.rounds + number) * _STRIDE, _POOL)
+                # One plan a column, above a row of ones: the long axis makes the better vectors.
+                columns = blank((horizon + 1, samples))
+                columns[:-1] = plan[:, None] + narrowing[:, None] * window(pool, place, samples)
+                columns[:-1, 0] = plan
+                columns[-1] = 1.0
+                plans = columns[:-1].T
                 unfit = _screen(problem, plans)
                 if forecast.affine and self.cost is None:
                     costs = problem.affine_cost(forecast.linearize(plan), columns)
                 else:
                     costs = self.total_cost(problem, forecast, plans)
-                costs[unfit] = np.inf
-                best = costs.item(costs.argmin())  # NaN, if there is one
-                if not -1e30 < best < 1e30:
-                    raise Failure("the forecast, the reference or the cost is not finite")
-                plan, spread = self.refit(plans, costs - best)  # a blend of feasible plans is feasible
-                if remaining and time_is_up():
-                    break
+                costs = np.where(unfit, np.inf, costs)
+                best = costs.min()  # NaN, if there is one
+                going[...] = np.abs(best) < _ABSURD
+                plan[:] = np.nan
+                for _ in when(going):
+                    plan[:], spread = self.refit(plans, costs - best)  # a blend of feasible plans is feasible
+                    if spread is not None:
+                        narrowing[:] = 1.5 * spread / size + 0.02
+                    if self.rounds > 1:
+                        going[...] = np.logical_not(time_is_up())
             return plan, forecast.rollout(plan[None])[0]
 
         return solve
@@ -85,18 +89,17 @@ class Sampling(Optimizer):
         return costs if self.cost is None else costs + self.cost(plans, *np.hsplit(outputs, 2))
 
 
-def _screen(problem: TrackingProblem, plans: Array) -> Array | slice:
-    """Clip the plans, and return an index of those that still break the rate limit.
+def _screen(problem: TrackingProblem, plans: Array) -> Array:
+    """Clip the plans, and say which of them still break the rate limit.
 
     Dropping a few is far cheaper than repairing them. Under a tight limit most break it, and all are repaired.
     """
-    np.minimum(np.maximum(plans, problem.floor, out=plans), problem.ceiling, out=plans)
-    changes = problem.differences.dot(plans.T)
-    unfit = np.abs(changes, out=changes).max(axis=0, initial=0.0) > problem.step + 1e-9
-    if 2 * np.count_nonzero(unfit) < len(plans):
-        return unfit
-    problem.project(plans)
-    return slice(0)
+    plans[:] = np.minimum(np.maximum(plans, problem.floor), problem.ceiling)
+    unfit = variable(np.abs(plans[:, 1:] - plans[:, :-1]).max(1, initial=0.0) > problem.step + 1e-9)
+    for _ in when(2 * unfit.sum() >= len(plans)):
+        problem.project(plans)
+        unfit[:] = 0.0
+    return unfit
 
 
 def _noise(rng: np.random.Generator, rows: int, horizon: int) -> Array:

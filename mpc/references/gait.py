@@ -2,17 +2,16 @@
 
 from dataclasses import dataclass, field
 
-from dynamics_models import Preview, Stride, Trial
+from dynamics_models import Stride, Trial
 from dynamics_models.errors import require_between
 from dynamics_models.files import PathLike
-from dynamics_models.gait import StridePreviewer, prepare_record, typical_stride
+from dynamics_models.gait import StrideFollower, prepare_record, typical_stride
 from dynamics_models.signals import require_mass
-from mpc.observation import Observation
-from mpc.references.reference import Previewer, Reference
+from mpc.references.reference import StagedReference
 
 
 @dataclass(frozen=True)
-class GaitReference(Reference):
+class GaitReference(StagedReference):
     """Follows a mean stride while the wearer walks, and is a spring while they do not.
 
     Attributes:
@@ -60,10 +59,5 @@ class GaitReference(Reference):
         record.require(*mirror.values())
         return cls.from_trial(Trial({new: record[old] for new, old in mirror.items()}, record.rate, record.name), mass)
 
-    def start(self, period: float, horizon: int) -> Previewer:
-        update = StridePreviewer(self.stride, self.mass, period, horizon, self.strength).update
-
-        def preview(observation: Observation, elapsed: float) -> Preview:
-            return update(observation.grf_prosthesis, observation.grf_intact, elapsed)
-
-        return preview
+    def _stage(self, period: float, horizon: int) -> StrideFollower:
+        return StrideFollower(self.stride, self.mass, period, horizon, self.strength)

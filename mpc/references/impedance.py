@@ -1,16 +1,21 @@
 """A virtual spring and damper."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from dynamics_models import Preview
 from dynamics_models.errors import require_between, require_non_negative
+from dynamics_models.gait.preview import LOAD
+from dynamics_models.gait.previewer import Previewing, PreviewStage
 from dynamics_models.signals import GRAVITY, require_mass
-from mpc.observation import Observation
-from mpc.references.reference import Previewer, Reference
+from mpc.references.reference import StagedReference
 
 
 @dataclass(frozen=True)
-class ImpedanceReference(Reference):
+class ImpedanceReference(StagedReference):
     """Asks for -stiffness (angle - equilibrium) - damping speed. An unloaded foot returns to equilibrium.
 
     Attributes:
@@ -31,10 +36,21 @@ class ImpedanceReference(Reference):
         if self.mass is not None:
             require_mass(self.mass)
 
-    def start(self, period: float, horizon: int) -> Previewer:
-        def preview(observation: Observation, elapsed: float) -> Preview:
-            force = observation.grf_prosthesis
-            load = 1.0 if self.mass is None or force is None else max(force, 0.0) / (self.mass * GRAVITY)
-            return Preview.of(horizon, 0.0, self.equilibrium, load, stiffness=self.stiffness, damping=self.damping)
+    def _stage(self, period: float, horizon: int) -> PreviewStage:
+        return _Spring(self, horizon)
 
-        return preview
+
+class _Spring(PreviewStage):
+    def __init__(self, reference: ImpedanceReference, horizon: int) -> None:
+        preview = Preview.of(
+            horizon, 0.0, reference.equilibrium, stiffness=reference.stiffness, damping=reference.damping
+        )
+        self.first = replace(Previewing.first({}, horizon), preview=preview)
+        self._weight = math.nan if reference.mass is None else reference.mass * GRAVITY
+
+    def bind(self, state: Previewing) -> Callable[[], None]:
+        def advance() -> None:
+            load = np.maximum(state.forces["grf_prosthesis"], 0.0) / self._weight
+            state.preview.table[:, LOAD] = np.where(load < math.inf, load, 1.0)
+
+        return advance

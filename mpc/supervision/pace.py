@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import casadi as ca
 
 from dynamics_models.compiled import Expression, is_finite
-from dynamics_models.records import Machine, select
+from dynamics_models.machine import Machine
+from dynamics_models.records import select
 from mpc.observation import as_number
 
 STALL = 3.5  # periods
@@ -84,7 +85,7 @@ class Pacer:
     """The same stage on its own, for a wrapper."""
 
     def __init__(self, period: float) -> None:
-        self._machine = Machine(_Alone(Pace.first(period)), _stages, period)
+        self._machine = Machine(_Alone(Pace.first(period)), {"pace": _pace}, period)
 
     @property
     def state(self) -> Pace:
@@ -98,5 +99,5 @@ class Pacer:
         return bool(self.state.due)
 
 
-def _stages(period: float) -> dict[str, object]:
-    return {"pace": lambda alone: replace(alone, pace=paced(period, alone.pace, alone.stamp))}
+def _pace(period: float, alone: _Alone) -> _Alone:
+    return replace(alone, pace=paced(period, alone.pace, alone.stamp))

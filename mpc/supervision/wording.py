@@ -30,8 +30,8 @@ class Wording:
         details: By check, what is known of it. The controller sets those that only it can know.
     """
 
-    def __init__(self) -> None:
-        self.details: dict[str, str] = {}
+    def __init__(self, details: dict[str, str]) -> None:
+        self.details = details
 
     def of(self, design: Design, tick: Tick, observation: Observation) -> tuple[frozenset[Fault], str]:
         """The faults that bar a rung now, and their wording."""

@@ -4,7 +4,6 @@ It shares the device's laws with the models, but has its own integrator, backlas
 """
 
 import math
-from functools import lru_cache
 from typing import NamedTuple
 
 import casadi as ca
@@ -57,7 +56,6 @@ class _Record(NamedTuple):
 STATE = _State._fields
 
 
-@lru_cache(maxsize=16)
 def tick_function(device: Device, period: float, segments: int, steps: int) -> ca.Function:
     """From a `Body`, the state, each step's command and the record's knots to the next state.
 
@@ -74,7 +72,7 @@ def tick_function(device: Device, period: float, segments: int, steps: int) -> c
         speeds.append(ratio * state.rotor_speed)
     record = _between(knots[:, -2], knots[:, -1], 1.0, span)
     truth = state.foot, state.foot_speed, _torque(body, state, record), record.load, state.foot - record.angle
-    return function([constants, start, commands, knots], [ca.vertcat(*part) for part in (state, truth, speeds)])
+    return function([constants, start, commands, ca.vec(knots)], [ca.vertcat(*state, *truth, *speeds)])
 
 
 def _between(before: Expression, after: Expression, share: float, span: float) -> _Record:

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 
 from dynamics_models import Device, Wearer
-from dynamics_models.compiled import in_place
 from dynamics_models.device.motion import coordinates
+from dynamics_models.native.kernel import Kernel
 from dynamics_models.signals import DEFAULT_RATE, GRAVITY, Array
 from simulation.plants.equations import KNOT, STATE, Body, tick_function
 from simulation.plants.imperfections import Imperfections
@@ -18,6 +18,7 @@ from simulation.walks import Walk
 
 _SEGMENT = 0.01  # s at most between the knots through which the record is interpolated
 _STEP = 0.0005  # s at most
+_TRUTHS = 5  # values that `tick_function` gives between the state and the speeds
 
 
 @dataclass(frozen=True)
@@ -81,16 +82,11 @@ class ReferencePlant(Plant):
         steps = self._segments * math.ceil(1 / rate / self._segments / _STEP - 1e-9)
         self._commands = LateCommands(leg.delay, 1 / rate, steps)
         self._tachometer = LateVelocity(leg.velocity_cutoff, leg.velocity_delay, 1 / rate / steps, self.motor_velocity)
-        self._currents, self._speeds = np.zeros((2, steps))
+        self._currents = np.zeros(steps)
         self._record = np.zeros((self._segments + 1, KNOT))
-        self._next = np.zeros_like(self._state)
-        self._truth = np.zeros(5)
-        body = np.array(Body.of(wearer or leg.wearer or Wearer(), leg))
-        self._step = in_place(
-            tick_function(self.device, 1 / rate, self._segments, steps),
-            [body, self._state, self._currents, self._record],
-            [self._next, self._truth, self._speeds],
-        )
+        body = np.array(Body.of(wearer or leg.wearer or Wearer(), leg), float)
+        kernel = Kernel.of(tick_function, self.device, 1 / rate, self._segments, steps)
+        self._step = kernel.bind(body, self._state, self._currents, self._record.reshape(-1))
 
     @property
     def state(self) -> Array:
@@ -105,10 +101,10 @@ class ReferencePlant(Plant):
         first = self.tick * self._segments
         self._currents[:] = self._commands.arriving(current)
         self._record[:] = self._knots[first : first + self._segments + 1]
-        self._step()
-        self._state[:] = self._next
-        self.angle, self.velocity, self.torque, load, self._departure = self._truth.tolist()
-        self.motor_velocity = self._tachometer.sensed(self._speeds)
+        after, size = self._step(), len(STATE)
+        self._state[:] = after[:size]
+        self.angle, self.velocity, self.torque, load, self._departure = after[size : size + _TRUTHS].tolist()
+        self.motor_velocity = self._tachometer.sensed(after[size + _TRUTHS :])
         self.force = load * self._weight
         self.tick += 1
 

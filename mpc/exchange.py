@@ -1,0 +1,45 @@
+"""Passing `step`'s arguments into the state, and its command out of it. Each takes one call, for speed."""
+
+import math
+import struct
+from collections.abc import Callable
+from operator import attrgetter
+
+from dynamics_models.signals import Array
+from mpc.command import STATUS_CODES, Command
+from mpc.observation import Observation, as_number
+from mpc.routine import Routine
+from mpc.supervision.supervisor import Level
+
+
+def writer(routine: Routine, array: Array) -> Callable[[Observation, object, object], None]:
+    """The function that writes an observation, and the sent and applied currents, in the order of `Call`."""
+    names = "winding_temperature", *routine.design.signals
+    memory = array[routine.places.call.flat[0] :].data
+    pack, read, nan = struct.Struct(f"{len(routine.places.call.flat)}d").pack_into, attrgetter(*names), math.nan
+
+    def write(observation: Observation, sent: object, applied: object) -> None:
+        given = sent, sent is not None, applied, applied is not None
+        try:
+            pack(memory, 0, observation.time, *[nan if each is None else each for each in given + read(observation)])
+        except Exception:  # a signal is absent, or is not a number
+            readings = (getattr(observation, name, None) for name in names)
+            pack(memory, 0, *map(as_number, (observation.time, *given, *readings)))
+
+    return write
+
+
+def reader(routine: Routine, array: Array) -> Callable[[], Command]:
+    """The function that gives the latest command, apart from its faults and its time."""
+    places, memory = routine.places, array.data
+    current, target, target_angle = places.current, places.target, places.target_angle
+    status, served = places.ladder.status, places.answers.served
+    plan, forecast = (array[each[0] : each[-1] + 1].copy for each in (places.answers.plan, places.answers.forecast))
+    statuses = {float(code): name for name, code in STATUS_CODES.items()}
+    planning = float(Level.SECOND) if routine.rungs[0].deadline else -1.0
+
+    def read() -> Command:
+        shown = (plan(), forecast()) if memory[served] <= planning else (None, None)
+        return Command(memory[current], memory[target], statuses[memory[status]], "", *shown, 0.0, memory[target_angle])
+
+    return read

@@ -1,0 +1,87 @@
+"""What the exported functions do to the state. They are traced, so the C around them only copies numbers."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from dynamics_models.native.flow import when
+from dynamics_models.native.source import Source
+from dynamics_models.records import array_of, view
+from dynamics_models.signals import Array
+from mpc.command import STATUS_CODES, Fault, Status
+from mpc.limiter import Allowed
+from mpc.limits import OPTIONAL, RANGES, Limits, angle_range, current_range
+from mpc.routine import Action, Host, Routine
+
+FAULT_BITS = {fault: 1 << bit for bit, fault in enumerate(Fault)}
+
+
+@dataclass
+class Port:
+    """What exported code keeps after the controller's own state.
+
+    Attributes:
+        limits: As `set_limits` was last given them, with NaN for None.
+        accepted: Whether they were valid.
+        faults: The sum of their `FAULT_BITS`.
+    """
+
+    limits: dict[str, float] = field(default_factory=lambda: {each.name: math.nan for each in fields(Limits)})
+    accepted: float = 0.0
+    faults: float = 0.0
+
+
+class Exported:
+    """One controller's routines over one flat state."""
+
+    def __init__(self, routine: Routine, limits: Limits) -> None:
+        self._routine = routine
+        self._own = len(routine.first_array)
+        self._first = np.concatenate([routine.first_array, array_of(Port())])
+        self._parts(self._first)[0].allowed = Allowed.of(limits, routine.design.device)
+        self.size = len(self._first)
+        self.places, self.port = self._parts(np.arange(self.size))
+
+    def source(self) -> Source:
+        """Their C."""
+        simple = {"init": self._init, "reset": self._reset, "limit": self._limit}
+        routines: dict[str, Callable[[Any], Action]] = {name: partial(partial, each) for name, each in simple.items()}
+        return Source.of(self.size, {f"run_{name}": each for name, each in (routines | {"step": self._step}).items()})
+
+    def _parts(self, array: Any) -> tuple[Any, Any]:
+        return view(self._routine.first, array[: self._own]).tick, view(Port(), array[self._own :])
+
+    def _init(self, array: Array) -> None:
+        array[:] = self._first
+
+    def _reset(self, array: Array) -> None:
+        self._routine.restart(array[: self._own])
+
+    def _limit(self, array: Array) -> None:
+        tick, port = self._parts(array)
+        given, device, allowed = port.limits, self._routine.design.device, tick.allowed
+        port.accepted = 1.0
+        for name, (low, high) in RANGES.items():
+            value = given[name]
+            port.accepted &= (value >= low) & (value <= high) | (value != value) & float(name in OPTIONAL)
+        for _ in when(port.accepted):
+            allowed.low, allowed.high = current_range(device, given.min_current, given.max_current)
+            allowed.low_angle, allowed.high_angle = angle_range(device, given.min_angle, given.max_angle)
+            allowed.rate = given.max_current_rate
+
+    def _step(self, array: Array) -> Action:
+        tick, port = self._parts(array)
+        run, checks = self._routine.bind(array[: self._own], Host()), self._routine.design.supervisor.checks
+        named = np.array([[check.fault is fault for fault in FAULT_BITS] for check in checks.values()], float)
+
+        def step() -> None:
+            run()
+            port.faults = 0.0
+            for _ in when(tick.ladder.status != STATUS_CODES[Status.OK]):
+                port.faults = (tick.active @ named > 0) @ np.array(list(FAULT_BITS.values()), float)
+
+        return step
