@@ -43,6 +43,9 @@ def compare(
         float | None, Option(help="Of the built-in walk, s; by default 30, and 20 for --suite.")
     ] = None,
     seed: o.Seed = 0,
+    jobs: Annotated[
+        int | None, Option(help="Processes; by default one for each core, for training and --suite.")
+    ] = None,
     figure: Annotated[Path, Option(help="Where the figure goes.")] = Path("comparison.png"),
     report: Annotated[Path | None, Option(metavar="HTML", help="Also save a self-contained page.")] = None,
     json: o.Json = False,
@@ -73,6 +76,7 @@ def compare(
         "device": o.device_of(device),
         "limits": o.limits_of(max_current, max_current_rate, min_current),
         "seed": seed,
+        "jobs": -1 if suite and jobs is None else jobs,
     }
     result: simulation.Suite | simulation.Comparison
     with showing_progress() as progress:

@@ -13,9 +13,6 @@ import numpy as np
 import torch
 from pytorch_mppi import MPPI
 
-from dynamics_models import AffineForecast
-from dynamics_models.models.analytical import PhysicsForecast, without_stops
-from dynamics_models.models.model import BufferedModel
 from dynamics_models.networks.forecaster import Forecaster
 from mpc import Optimizer
 
@@ -208,33 +205,39 @@ class PytorchMppi(Optimizer):
 
 
 class PlainDaqp(Optimizer):
-    """The QP as one would first write it, with no soft limits and no checks."""
+    """A lean loop around DAQP, with no soft limits and no checks."""
 
     def start(self, problem):
+        rows, senses = problem.differences, np.zeros(len(problem.lower), np.intc)
+
         def solve(forecast, time_is_up):
-            hessian, gradient = problem.quadratic(matrix_of(problem, forecast))
-            plan = daqp.solve(hessian, gradient, problem.differences, problem.upper, problem.lower)[0]
-            return plan, forecast.rollout(plan[None])[0]
+            matrix = matrix_of(problem, forecast)
+            hessian, gradient = problem.quadratic(matrix)
+            plan = daqp.solve(hessian, gradient, rows, problem.upper, problem.lower, senses)[0]
+            return plan, plan.dot(matrix[:-1]) + matrix[-1]
 
         return solve
 
 
-class EagerTorch(BufferedModel):
-    """The same weights run by torch itself, with the scaling folded in beforehand. The physics is ours."""
+def on_onnxruntime(model, features):
+    """The call that runs the model's graph, on one thread and with its batch fixed."""
+    run, inputs = model.session.run, np.zeros((1, len(model.weights["feature_mean"])), np.float32)
+    features, feed, wanted = features[: inputs.size], {"input": inputs}, ["output"]
 
-    def __init__(self, model):
-        super().__init__(model.info, model.physics)
-        self.network = Forecaster.of(model).frozen()
+    def evaluate():
+        inputs[0] = features
+        return run(wanted, feed)[0][0]
 
-    def bind(self, history):
-        features = torch.from_numpy(history.features[: len(self.network.feature_mean)])[None]
-        base, currents = PhysicsForecast(without_stops(self.physics), history), history["motor_current"]
+    return evaluate
 
-        def forecast():
-            with torch.inference_mode():
-                matrix = self.network(features.float())[0].double().numpy()
-            if self.info.adaptive:
-                matrix += base.refresh().linearize(currents.item(-1))
-            return AffineForecast(matrix)
 
-        return forecast
+def on_torch(model, features):
+    """The same weights run by torch itself, with the scaling folded in beforehand."""
+    network = Forecaster.of(model).frozen()
+    features = torch.from_numpy(features[: len(network.feature_mean)])[None]
+
+    def evaluate():
+        with torch.inference_mode():
+            return network(features.float())[0].numpy()
+
+    return evaluate

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import peer_solvers as peer
-from dynamics_models import Model, load_model
+from dynamics_models import AffineForecast, Model, load_model
+from dynamics_models.models.analytical import PhysicsForecast, without_stops
 from mpc import CVXPY, Controller, Optimizer
 from simulation import generate_walk, simulate
 from simulation.timing import recorded_ticks
@@ -18,11 +19,11 @@ BLOCK = 50  # ticks that each entrant runs before the next has its turn
 
 
 class Meter(Model, Optimizer):
-    """A peer's model and optimizer, adding up the time that those two take."""
+    """A peer's network and optimizer, adding up the time that those two take. The physics and the delay are free."""
 
-    def __init__(self, model, optimizer):
+    def __init__(self, model, optimizer, runtime):
         super().__init__(model.info, model.physics)
-        self.model, self.optimizer, self.seconds = model, optimizer, 0.0
+        self.model, self.optimizer, self.runtime, self.seconds = model, optimizer, runtime, 0.0
 
     def timed(self, call):
         def run(*arguments):
@@ -37,10 +38,13 @@ class Meter(Model, Optimizer):
         return self.bind(history)()
 
     def bind(self, history):
-        return self.timed(self.model.bind(history))
+        network = self.timed(self.runtime(self.model, history.features))
+        physics, currents = PhysicsForecast(without_stops(self.physics), history), history["motor_current"]
+        return lambda: AffineForecast(network() + self.info.adaptive * physics.refresh().linearize(currents[-1]))
 
     def start(self, problem):
-        return self.timed(self.optimizer.start(problem))
+        solve, anywhere = self.timed(self.optimizer.start(problem)), np.zeros(problem.horizon)
+        return lambda forecast, time_is_up: solve(AffineForecast(forecast.linearize(anywhere)), time_is_up)
 
 
 def main():
@@ -52,13 +56,14 @@ def main():
     model, walk = load_model(arguments.model), generate_walk(arguments.seconds, seed=arguments.seed)
     reference = walk.reference()
 
-    def theirs(optimizer, network=model):
-        meter = Meter(network, optimizer)
+    def theirs(optimizer, runtime=peer.on_onnxruntime):
+        meter = Meter(model, optimizer, runtime)
         return Controller(meter, reference, meter, clock=float)
 
     makers = {
         "ankle-mpc sqp": partial(Controller, model, reference),
-        "torch + DAQP by hand": partial(theirs, peer.PlainDaqp(), peer.EagerTorch(model)),
+        "onnxruntime + DAQP": partial(theirs, peer.PlainDaqp()),
+        "torch + DAQP": partial(theirs, peer.PlainDaqp(), peer.on_torch),
         "CasADi + IPOPT": partial(theirs, peer.CasadiIpopt()),
         "CVXPY + OSQP": partial(theirs, CVXPY()),
         "do-mpc, condensed": partial(theirs, peer.DoMpcCondensed()),

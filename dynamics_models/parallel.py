@@ -6,10 +6,17 @@ from typing import TypeVar
 
 from joblib import Parallel, delayed
 
+from dynamics_models.errors import require_count
 from dynamics_models.progress import Progress
 
 K = TypeVar("K")
 T = TypeVar("T")
+
+
+def require_jobs(jobs: int | None) -> None:
+    """Raise unless this is a number of processes, -1 or None."""
+    if jobs not in (None, -1):
+        require_count(1, 1024, jobs=jobs)  # type: ignore[arg-type]
 
 
 def run_jobs(label: str, work: Mapping[K, Callable[[], T]], jobs: int, progress: Progress) -> dict[K, T]:

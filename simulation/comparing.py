@@ -1,10 +1,12 @@
 """`compare` and `simulate`: controllers in closed loop on one walk."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from dynamics_models import Device, InputError
 from dynamics_models.errors import require_count
 from dynamics_models.models.storage import MODEL_NAMES
+from dynamics_models.parallel import require_jobs, run_jobs
 from dynamics_models.progress import Progress, silent
 from dynamics_models.signals import DEFAULT_RATE
 from mpc import GaitReference, Limits, Optimizer, Reference, Steppable
@@ -32,6 +34,7 @@ def compare(
     plant: PlantMaker = ReferencePlant,
     leg: str | Imperfections | None = None,
     seed: int = 0,
+    jobs: int | None = None,
     progress: Progress = silent,
 ) -> Comparison:
     """Run the five baselines and MPC with each model, with the same reference, limits, rate and noise.
@@ -48,8 +51,11 @@ def compare(
         reference: By default the mean stride of `train_walk`, or else of `walk`.
         leg: "typical" (drawn from the seed), "ideal", a name in `EXTREME_LEGS`, or your own. By default a typical one,
             unless `plant` is a function of yours, which is used as it is.
+        jobs: Processes for the training and the runs; -1 means one for each core. By default training uses every
+            core and the runs one, since they are short. Your own controllers always run in this process.
     """
     require_count(0, 10**6, seed=seed)
+    require_jobs(jobs)
     optimizer = entrants.usable_optimizer(optimizer, bool(models.models if isinstance(models, Lineup) else models))
     walk = walk or generate_walk(seed=seed)
     limits = limits or Limits()
@@ -65,27 +71,27 @@ def compare(
     else:
         gait = reference if isinstance(reference, GaitReference) else None
         lineup = Lineup.trained(
-            train_walk, models, device=device, reference=gait, limits=limits, plant=plant, seed=seed, progress=progress
+            train_walk,
+            models,
+            device=device,
+            reference=gait,
+            limits=limits,
+            plant=plant,
+            seed=seed,
+            jobs=jobs or -1,
+            progress=progress,
         )
     rate = lineup.physics.rate
     device = device or own_device(lineup.physics.physics.device)
     ours = {name: make() for name, make in lineup.makers(reference, optimizer, limits).items()}
     everyone = entrants.joined(ours, theirs, rate)
 
-    runs = {}
-    for done, (name, controller) in enumerate(everyone.items(), 1):
-        runs[name] = simulate(
-            controller,
-            walk,
-            device=device,
-            reference=reference,
-            limits=limits,
-            plant=plant,
-            rate=rate,
-            seed=seed,
-            name=name,
-        )
-        progress("simulating", done, len(everyone), None)
+    run = partial(
+        simulate, walk=walk, device=device, reference=reference, limits=limits, plant=plant, rate=rate, seed=seed
+    )
+    work = {name: partial(run, controller, name=name) for name, controller in everyone.items()}
+    runs = run_jobs("simulating", {name: work[name] for name in ours}, jobs or 1, progress)
+    runs |= run_jobs("simulating yours", {name: work[name] for name in theirs}, 1, progress) if theirs else {}
     settings = {
         "walk": walk.record.name,
         "training walk": train_walk.record.name if train_walk else "none",

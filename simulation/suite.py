@@ -14,7 +14,7 @@ from scipy.stats import t
 from dynamics_models import Device
 from dynamics_models.errors import choose, require_between, require_count, require_extra
 from dynamics_models.files import PathLike
-from dynamics_models.parallel import run_jobs
+from dynamics_models.parallel import require_jobs, run_jobs
 from dynamics_models.progress import Progress, silent
 from mpc import Limits, Optimizer
 from simulation import entrants
@@ -157,6 +157,7 @@ def compare_suite(
         limits: For every controller, your own too.
     """
     require_count(2, 1000, seeds=seeds)
+    require_jobs(jobs)
     require_between(8.0, 3600.0, duration=duration)
     for plant in plants:
         choose("plant", plant, PLANTS)

@@ -69,7 +69,8 @@ def test_pivoting_finds_daqps_optimum_with_many_dependent_and_pinned_constraints
         active.append(np.isclose(np.abs(np.append(plan, 1) @ rows), high).sum())
     assert max(active) > 12 and min(active) == 0
     impossible = np.array([1.0, -1.0, 0.0]), np.array([1.0, -1.0, 0.5])
-    assert np.isnan(by_pivoting(np.eye(3), np.array([[1.0, 0, -1], [0, 1, 1], [0, 0, 0]]), *impossible, 0)).all()
+    with np.errstate(all="ignore"):
+        assert np.isnan(by_pivoting(np.eye(3), np.array([[1.0, 0, -1], [0, 1, 1], [0, 0, 0]]), *impossible, 0)).all()
 
 
 def test_other_limits_weights_gains_and_profiles_build_nothing(shipped, monkeypatch):

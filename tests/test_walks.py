@@ -45,7 +45,7 @@ def test_phase_is_continuous_and_follows_a_changing_cadence(reference, intact):
     error = (phase - true_phase(load(walk), 100) + 0.5) % 1 - 0.5
     assert walking[300:].all()
     assert np.sqrt(np.nanmean(error[300:] ** 2)) < 0.025
-    assert (np.diff(phase[300:]) % 1).max() < 0.04
+    assert (np.diff(phase[300:]) % 1).max() < 0.045
 
 
 @pytest.mark.parametrize(

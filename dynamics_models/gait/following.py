@@ -17,7 +17,7 @@ from dynamics_models.machine import staged
 from dynamics_models.native.flow import pick, wrapped
 from dynamics_models.signals import FEET, GRAVITY, Array
 
-_BINS = 1000  # fine enough that straight lines between them leave the angle's acceleration smooth
+_BINS = 400  # fine enough that straight lines between them leave the angle's acceleration smooth
 _FADE = 0.1  # s over which the target passes between standing and walking
 _STANDING_STIFFNESS = 3.5  # Nm/rad per kg of wearer, under full load
 _STANDING_PRIORITY = 0.25  # so that the motor does not buzz to chase the observer's noise
@@ -76,13 +76,13 @@ class StrideFollower(PreviewStage):
 
 def _around(table: Array) -> Callable[[Any], Array]:
     """From phases to the rows of a table over one cycle, along straight lines."""
-    closed = np.vstack([table, table[:1]])
+    closed = np.vstack([table, table[:1]], dtype=np.float32)  # half the flash of doubles
 
     def rows(phases: Any) -> Array:
         place = wrapped(phases, 1.0) * len(table)
         below = np.floor(place)
-        before = pick(closed, below)
-        return before + (place - below)[..., None] * (pick(closed, below + 1) - before)
+        before = pick(closed, below).astype(float)
+        return before + (place - below)[..., None] * (pick(closed, below + 1).astype(float) - before)
 
     return rows
 

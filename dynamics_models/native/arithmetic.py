@@ -2,8 +2,13 @@
 
 _TEMPLATE = """
 /* As fmax and fmin: NaN gives way to a number. */
+#if defined(__ARM_FEATURE_NUMERIC_MAXMIN) || (defined(__ARM_FP) && (__ARM_FP & 8) && __ARM_ARCH_PROFILE == 'M')
+static inline REAL higherSUFFIX(REAL a, REAL b) { return fmaxSUFFIX(a, b); } /* one instruction there */
+static inline REAL lowerSUFFIX(REAL a, REAL b) { return fminSUFFIX(a, b); }
+#else
 static inline REAL higherSUFFIX(REAL a, REAL b) { const REAL m = a > b ? a : b; return b == b ? m : a; }
 static inline REAL lowerSUFFIX(REAL a, REAL b) { const REAL m = a < b ? a : b; return b == b ? m : a; }
+#endif
 /* As NumPy's: NaN wins. */
 static inline REAL maximumSUFFIX(REAL a, REAL b) { const REAL m = a > b ? a : b; return a == a ? m : a; }
 static inline REAL minimumSUFFIX(REAL a, REAL b) { const REAL m = a < b ? a : b; return a == a ? m : a; }

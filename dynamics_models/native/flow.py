@@ -82,7 +82,7 @@ def window(matrix: Array, first: Any, length: int) -> Array:
 
 
 def _picked(array: Any, index: Traced, length: int) -> Traced:
-    rows = lifted(array).reshape(len(array), math.prod(array.shape[1:]))
+    rows = lifted(array, array.dtype).reshape(len(array), math.prod(array.shape[1:]))
     rows = rows if rows.place.strides() else rows.packed(rows.dtype)
     body = loops.picked(rows.place, index.size, length)
     return called(body, (index.size, rows.shape[1], length), rows.dtype, rows, index.packed(DOUBLE))

@@ -4,7 +4,9 @@ CasADi's own generator writes one function with its constants in the text. Here 
 device or a retrained model needs no new build; and the code comes in short parts, which compile in linear time.
 """
 
+import re
 from dataclasses import dataclass
+from heapq import heappop, heappush
 
 import casadi as ca
 
@@ -13,6 +15,7 @@ from dynamics_models.native.cache import digest
 
 _PART = 100  # operations
 _PADDING = 4  # doubles between the lanes of two values, lest all fall into one set of the processor's cache
+_ELEMENT = re.compile(r"(\w+)\[(\d+)")
 _LIBM = "sqrt sin cos tan asin acos atan sinh cosh asinh acosh atanh exp expm1 log log1p fabs floor ceil erf"
 _NAMED = {
     **{name.upper(): f"{name}({{}})" for name in _LIBM.split()},
@@ -89,34 +92,35 @@ class _Operation:
 def listed(function: ca.Function, lanes: Lanes) -> tuple[Listing, dict[str, str]]:
     """The listing of an SX function with one output column; and by name, its source and those of what it calls."""
     code = _Code(function, lanes)
-    operations = code.operations
-    last_part = {each: n // _PART for n, operation in enumerate(operations) for each in operation.operands}
+    operations = list(code.needed().items())
+    last_part = {each: n // _PART for n, (_, operation) in enumerate(operations) for each in operation.operands}
     slots: dict[int, int] = {}  # in the work array, of each value that a later part reads
     free: list[int] = []
     parts = []
     stride = lanes.count + _PADDING * (lanes.count > 1)
     for part, first in enumerate(range(0, len(operations), _PART)):
-        lines = []
-        for number, operation in enumerate(operations[first : first + _PART], first):
+        own, lines = dict(operations[first : first + _PART]), []
+        for number, operation in own.items():
             operands = [
-                each if isinstance(each, str) else f"v{each}" if each >= first else _at("w", slots[each], stride)
+                each if isinstance(each, str) else f"v{each}" if each in own else _at("w", slots[each], stride)
                 for each in operation.operands
             ]
-            lines.append(
-                f"{'' if operation.statement else f'const double v{number} = '}{operation.text.format(*operands)};"
-            )
+            text = operation.text.format(*operands)
+            lines.append(f"{text};" if operation.statement else f"const double v{number} = {text};")
             if last_part.get(number, part) > part:
-                slots[number] = free.pop() if free else code.reserved + len(slots)
+                slots[number] = heappop(free) if free else len(slots)
                 lines.append(f"{_at('w', slots[number], stride)} = v{number};")
-        parts.append(lines)
-        free += [slots.pop(number) for number in list(slots) if last_part[number] == part]
+        parts.append("\n    ".join(lines))
+        for number in [number for number in slots if last_part[number] == part]:
+            heappush(free, slots.pop(number))
 
-    source = code.declarations + _source(parts, function.n_in(), lanes.count)
+    own_work = max(len(free), 1) * stride
+    source = code.declarations + _source(parts, function.n_in(), lanes.count, own_work)
     name = f"kernel_{digest(source)}"
     sources = code.sources | {name: source.replace("NAME", name)}
     inputs = [function.nnz_in(index) for index in range(function.n_in())]
-    work = max(code.reserved + len(free), 1) * stride
-    return Listing(list(sources), inputs, function.sparsity_out(0).find(), code.constants, work), sources
+    listing = Listing(list(sources), inputs, function.sparsity_out(0).find(), code.constants, own_work + code.reserved)
+    return listing, sources
 
 
 class _Code:
@@ -124,7 +128,7 @@ class _Code:
 
     Attributes:
         sources: With `declarations`, of the functions that it calls.
-        reserved: How much of the work array, from its start, those calls take.
+        reserved: The size of `z`, the end of the work array, which those calls take.
     """
 
     def __init__(self, function: ca.Function, lanes: Lanes) -> None:
@@ -150,10 +154,30 @@ class _Code:
                 callee = function.instructions_sx()[index].which_function()
                 registers |= zip(written, self._call(callee, [registers[each] for each in read]))
             elif kind in _FORMULAS:
-                self.operations.append(_Operation(_FORMULAS[kind], [registers[each] for each in read]))
+                self.operations.append(self._simplest(kind, [registers[each] for each in read]))
                 registers[written[0]] = len(self.operations) - 1
             else:
                 raise InputError(f"CasADi's operation number {kind} has no counterpart in C")
+
+    def needed(self) -> dict[int, _Operation]:
+        """By number, the statements and the values that they use."""
+        used: set[str | int] = set()
+        for number, operation in reversed(list(enumerate(self.operations))):
+            if operation.statement or number in used:
+                used.update([number, *operation.operands])
+        return {number: operation for number, operation in enumerate(self.operations) if number in used}
+
+    def _simplest(self, kind: int, operands: list[str | int]) -> _Operation:
+        """CasADi writes a choice as the sum of two values, of which one is zero."""
+        if kind == ca.OP_ADD and all(self._is(each, ca.OP_IF_ELSE_ZERO) for each in operands):
+            halves = [self.operations[int(each)].operands for each in operands]
+            for (condition, value), (opposite, other) in halves, halves[::-1]:
+                if self._is(opposite, ca.OP_NOT) and self.operations[int(opposite)].operands == [condition]:
+                    return _Operation("{} != 0 ? {} : {}", [condition, value, other])
+        return _Operation(_FORMULAS[kind], operands)
+
+    def _is(self, operand: str | int, kind: int) -> bool:
+        return isinstance(operand, int) and self.operations[operand].text == _FORMULAS[kind]
 
     def _call(self, callee: ca.Function, arguments: list[str | int]) -> list[str]:
         """Call a function from one column to another, and give its results."""
@@ -161,15 +185,15 @@ class _Code:
         given, output = self.reserved, self.reserved + len(arguments)
         work = output + len(listing.places)
         self.operations += [
-            _Operation(f"w[{n}] = {{}}", [each], statement=True) for n, each in enumerate(arguments, given)
+            _Operation(f"z[{n}] = {{}}", [each], statement=True) for n, each in enumerate(arguments, given)
         ]
-        call = f"{listing.name}(w + {given}, c + {len(self.constants)}, w + {output}, w + {work})"
+        call = f"{listing.name}(&z[{given}], &c[{len(self.constants)}], &z[{output}], &z[{work}])"
         self.operations.append(_Operation(call, [], statement=True))
         self.constants += listing.constants
         self.sources |= sources
         self.declarations += f"{listing.declaration};\n"
         self.reserved = work + listing.work
-        return [f"w[{n}]" for n in range(output, work)]
+        return [f"z[{n}]" for n in range(output, work)]
 
 
 def _at(array: str, element: int, stride: int) -> str:
@@ -181,15 +205,22 @@ def _signature(name: str, inputs: int) -> str:
     return f"void {name}({read}const double *restrict c, double *restrict y, double *restrict w)"
 
 
-def _source(parts: list[list[str]], inputs: int, lanes: int) -> str:
-    arrays = [*(f"x{index}" for index in range(inputs)), "c", "y", "w"]
-    used = " ".join(f"(void){array};" for array in arrays)
+def _source(parts: list[str], inputs: int, lanes: int, own_work: int) -> str:
+    """Each part gets the arrays that it uses, from the first element that it uses, since short offsets are cheaper."""
     loop = f"for (int lane = 0; lane < {lanes}; lane++) " if lanes > 1 else ""
-    text = [
-        f"static __attribute__((noinline)) {_signature(f'NAME_{number}', inputs)} {{\n  {used}\n  {loop}{{\n    "
-        + "\n    ".join(lines)
-        + "\n  }\n}\n"
-        for number, lines in enumerate(parts)
-    ]
-    calls = "".join(f"  NAME_{number}({', '.join(arrays)});\n" for number in range(len(parts)))
-    return "".join(text) + f"{_signature('NAME', inputs)} {{\n{calls}}}\n"
+    functions, calls = [], []
+    for number, body in enumerate(parts):
+        body, origins = _rebased(body)
+        pointers = ", ".join(f"{'const ' * (array[0] in 'xc')}double *restrict {array}" for array in origins)
+        functions.append(
+            f"static __attribute__((noinline)) void NAME_{number}({pointers}) {{\n  {loop}{{\n    {body}\n  }}\n}}\n"
+        )
+        calls.append(f"  NAME_{number}({', '.join(f'{array} + {origin}' for array, origin in origins.items())});\n")
+    used = ", ".join(f"(void){array}" for array in (*(f"x{index}" for index in range(inputs)), "c", "z"))
+    opening = f"{_signature('NAME', inputs)} {{\n  double *const z = w + {own_work};\n  {used};\n"
+    return "".join([*functions, opening, *calls, "}\n"])
+
+
+def _rebased(body: str) -> tuple[str, dict[str, int]]:
+    origins = dict(sorted(((array, int(index)) for array, index in _ELEMENT.findall(body)), reverse=True))
+    return _ELEMENT.sub(lambda match: f"{match[1]}[{int(match[2]) - origins[match[1]]}", body), origins

@@ -44,7 +44,8 @@ def looped(loop: Loop) -> Call | Line:
         strides = place.strides()
         if strides is None:
             offsets = ", ".join(map(str, (place.index.ravel() - place.index.item(0)).tolist()))
-            tables += f"static const int t{number}[] = {{{offsets}}};\n"
+            kind = "short" if place.buffer.size < 2**15 else "long"
+            tables += f"static const {kind} t{number}[] = {{{offsets}}};\n"
             rows = np.arange(place.index.size).reshape(shape)
             elements.append(f"p{number}[t{number}[{_position(Place(place.buffer, rows), axes)}]]")
         else:

@@ -37,6 +37,7 @@ _UFUNCS = {
     np.bitwise_and: "{} * {}",
     np.bitwise_or: "maximum#({}, {})",
 }
+_SPARSE = 0.75  # share of a constant's columns that are not zero, below which a product skips the rest
 _REARRANGING = np.reshape, np.transpose, np.squeeze, np.expand_dims, np.broadcast_to, np.take, np.diagonal, np.moveaxis
 
 
@@ -218,6 +219,11 @@ def _product(left: Any, right: Any, dtype: np.dtype) -> Traced:
     right = right.reshape(inner, math.prod(right.shape[1:]))
     if not math.prod(shape):
         return Traced.empty(shape, dtype)
+    if isinstance(right, np.ndarray) and (used := right.any(0)).mean() < _SPARSE:  # as under a causal mask
+        result = Traced.empty((len(left), len(used)), dtype)
+        result[...] = 0.0
+        result[:, used] = _product(left, right[:, used], dtype)
+        return result.reshape(shape)
     if len(left) > 2 * right.shape[1]:  # the long side makes the better vectors
         return _product(right.T, left.T, dtype).T.reshape(shape)
     left, right = lifted(left, dtype), lifted(right, dtype)

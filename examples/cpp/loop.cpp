@@ -54,7 +54,7 @@ static void run(const char *stage, double seconds) {
 
 int main() {
   if (!ankle_mpc_init(&controller, ANKLE_MPC_SIMULATION)) return 1;
-  run("tracking", 5);
+  run("standing", 5);
 
   const ankle_mpc_limits gentle = {0.1, 100, NAN, NAN, NAN};
   if (!ankle_mpc_set_limits(&controller, &gentle)) return 1;

@@ -56,7 +56,10 @@ class Exported:
         return view(self._routine.first, array[: self._own]).tick, view(Port(), array[self._own :])
 
     def _init(self, array: Array) -> None:
-        array[:] = self._first
+        self._reset(array)
+        tick, first = self._parts(array)[0], self._parts(self._first)[0]
+        tick.allowed.flat[:] = first.allowed.flat
+        tick.winding.flat[:] = first.winding.flat
 
     def _reset(self, array: Array) -> None:
         self._routine.restart(array[: self._own])
@@ -76,12 +79,13 @@ class Exported:
     def _step(self, array: Array) -> Action:
         tick, port = self._parts(array)
         run, checks = self._routine.bind(array[: self._own], Host()), self._routine.design.supervisor.checks
-        named = np.array([[check.fault is fault for fault in FAULT_BITS] for check in checks.values()], float)
+        bits = np.array([FAULT_BITS[check.fault] if check.fault else 0 for check in checks.values()], float)
+        each = np.array(list(FAULT_BITS.values()), float)
 
         def step() -> None:
             run()
             port.faults = 0.0
             for _ in when(tick.ladder.status != STATUS_CODES[Status.OK]):
-                port.faults = (tick.active @ named > 0) @ np.array(list(FAULT_BITS.values()), float)
+                port.faults = ((tick.active * bits)[:, None] == each).max(0) @ each
 
         return step
