@@ -7,7 +7,7 @@ of the whole state.
 
 from collections.abc import Callable, Iterator
 from dataclasses import fields, is_dataclass
-from types import new_class
+from numbers import Real
 from typing import Any, TypeVar
 
 import casadi as ca
@@ -72,21 +72,28 @@ def array_of(record: Any) -> Array:
 
 def view(template: R, array: Array) -> R:
     """An object with the template's field names that reads and writes `array`. Its `flat` is that array."""
-    members: dict[str, Any] = {"flat": array, "__slots__": ()}  # no slots, so a misspelt field cannot be assigned
-    first = 0
+    return _viewed(template, array, 0)[0]
+
+
+def _viewed(template: R, array: Array, start: int) -> tuple[R, int]:
+    """The view of a record that starts there, and where it ends."""
+    members: dict[str, Any] = {"__slots__": ()}  # no slots, so a misspelt field cannot be assigned
+    end = start
     for name, part in (_parts(template) or {}).items():
-        size = sum(np.size(leaf) for leaf in leaves(part))
-        own = array[first : first + size]
-        if _parts(part) is not None:
-            members[name] = _whole(view(part, own), own)
-        elif np.ndim(part):
-            members[name] = _whole(own.reshape(np.shape(part)), own)
+        first = end
+        if isinstance(part, Real):
+            end += 1
+            members[name] = _number(array.data, first)
+        elif isinstance(part, np.ndarray):
+            end += part.size
+            members[name] = _whole(array[first:end].reshape(part.shape), array[first:end])
         else:
-            members[name] = _number(own.data)
-        first += size
+            inner, end = _viewed(part, array, first)
+            members[name] = _whole(inner, inner.flat)
+    members["flat"] = array[start:end]
     members["__getitem__"] = lambda self, name: getattr(self, name)
     members["__setitem__"] = lambda self, name, value: setattr(self, name, value)
-    return new_class(type(template).__name__, exec_body=lambda body: body.update(members))()
+    return type(type(template).__name__, (), members)(), end
 
 
 def _whole(shown: Any, array: Array) -> property:
@@ -96,8 +103,8 @@ def _whole(shown: Any, array: Array) -> property:
     return property(lambda self: shown, write)
 
 
-def _number(memory: Any) -> property:
+def _number(memory: Any, index: int) -> property:
     def write(self: object, value: float) -> None:
-        memory[0] = value
+        memory[index] = value
 
-    return property(lambda self: memory[0], write)
+    return property(lambda self: memory[index], write)

@@ -141,6 +141,7 @@ class Limiter:
     def set_limits(self, limits: Limits) -> None:
         """Use new limits from now on."""
         self._machine.state.allowed = Allowed.of(limits, self._device)
+        self.angles = limits.angles(self._device)
         self.limits = limits
 
     def limit(self, wanted: float, interval: float) -> float:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from dynamics_models import Device, Physics, Trial
 from dynamics_models.errors import require_between, require_count
+from dynamics_models.parallel import require_jobs, run_jobs
 from dynamics_models.progress import Progress, silent
 from dynamics_models.signals import DEFAULT_RATE, UNITS, Array
 from mpc import Excited, FeedforwardPD, Limits, Reference, StaticInverse, TrajectoryReference
@@ -44,6 +45,7 @@ def collect(
     leg: str | Imperfections | None = None,
     rate: float = DEFAULT_RATE,
     seed: int = 0,
+    jobs: int = 1,
     progress: Progress = silent,
 ) -> list[Trial]:
     """Log trials under `feedforward-pd` with random excitation of the current.
@@ -54,29 +56,28 @@ def collect(
         reference: By default the walk's mean stride.
         signals: The sensors to keep; by default all.
         leg: As `compare` takes it; by default the plant's own. Its `labels` spoil the logged torque.
+        jobs: Processes; -1 means one for each core.
     """
     require_count(1, 1000, trials=trials)
     require_count(0, 10**6, seed=seed)
+    require_jobs(jobs)
     if excitation is not None:
         require_between(0.0, 100.0, excitation=excitation)
     walk, device = walk or generate_walk(60.0, seed=seed), device or Device()
     reference = reference or walk.reference()
     kept = (*(signals or UNITS), "motor_current", "ankle_torque")
     plant = on_leg(plant, leg, seed)
-    logs = []
-    for index in range(trials):
+    controller = partial(FeedforwardPD, Physics(device, mass=walk.mass, rate=rate), reference, limits)
+
+    def logged(index: int) -> Trial:
         own_seed = seed * 1000 + index
-        controller = FeedforwardPD(Physics(device, mass=walk.mass, rate=rate), reference, limits)
         simulated = plant(vary(walk, own_seed) if index else walk, device, rate=rate, seed=own_seed)
-        log = run_closed_loop(Excited(controller, excitation, seed=own_seed), simulated, reference).log
+        log = run_closed_loop(Excited(controller(), excitation, seed=own_seed), simulated, reference).log
         log = simulated.imperfections.labels.measured(log, own_seed)
-        logs.append(
-            replace(
-                log, signals={name: log[name] for name in kept if name in log.signals}, name=f"trial-{index + 1:03}"
-            )
-        )
-        progress("collecting", index + 1, trials, None)
-    return logs
+        signals = {name: log[name] for name in kept if name in log.signals}
+        return replace(log, signals=signals, name=f"trial-{index + 1:03}")
+
+    return list(run_jobs("collecting", {n: partial(logged, n) for n in range(trials)}, jobs, progress).values())
 
 
 def collect_on_bench(

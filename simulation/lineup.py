@@ -110,7 +110,7 @@ class Lineup:
         reference = reference or walk.reference()
         setting: dict[str, Any] = {"device": device, "limits": limits, "plant": plant}
         trials = max(round(seconds / walk.duration), 1)
-        logs = collect(walk, trials=trials, reference=reference, seed=seed, progress=progress, **setting)
+        logs = collect(walk, trials=trials, reference=reference, seed=seed, jobs=jobs, progress=progress, **setting)
         trainer = Trainer(logs, mass=walk.mass, device=device, strides=reference.stride, settings=settings)
         physics = trainer.fit("analytical")
         warm = device is None and settings is None and trainer.matches(load_model("gru"))

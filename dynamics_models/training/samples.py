@@ -22,6 +22,7 @@ from dynamics_models.trial import Trial
 
 Ticks = NDArray[np.int64]
 _CHUNK = 8192  # ticks that are evaluated at once
+_MAPPED = 256  # the same for CasADi, which is slow to set up for more
 
 
 def replay(trial: Trial, history: Replayed, stride: Stride | None, mass: float) -> Iterator[int]:
@@ -153,11 +154,15 @@ class Samples:
 
     def evaluated(self, law: ca.Function, ticks: Ticks, *others: Array) -> Array:
         """A function of the features at each of these ticks, and of the same row of any other arrays."""
-        results = np.empty((len(ticks), law.nnz_out(0)))
-        for first in range(0, len(ticks), _CHUNK):
-            part = slice(first, first + _CHUNK)
-            inputs = [self.features(ticks[part]), *(other[part] for other in others)]
-            in_place(law.map(len(inputs[0])), [np.ascontiguousarray(each, float) for each in inputs], [results[part]])()
+        inputs = [np.zeros((_MAPPED, law.nnz_in(index))) for index in range(law.n_in())]
+        output, results = np.zeros((_MAPPED, law.nnz_out(0))), np.empty((len(ticks), law.nnz_out(0)))
+        run = in_place(law.map(_MAPPED), inputs, [output])
+        for first in range(0, len(ticks), _MAPPED):
+            part, count = slice(first, first + _MAPPED), min(len(ticks) - first, _MAPPED)
+            for buffer, rows in zip(inputs, (self.features(ticks[part]), *(other[part] for other in others))):
+                buffer[:count] = rows
+            run()
+            results[part] = output[:count]
         return results
 
     def physics_outputs(

@@ -67,6 +67,6 @@ class Excited(Wrapper):
         keep = math.exp(-elapsed / _CORRELATION)
         self._noise = keep * self._noise + math.sqrt(1 - keep * keep) * self._rng.standard_normal()
         push = self.amplitude * self._level * min(max(self._noise, -_BOUND), _BOUND)
-        low, high = self.limits.angles(self.device)
+        low, high = self._limiter.angles
         room = high - angle if push > 0 else angle - low
         return push * min(room / _MARGIN, 1.0) if room > 0 else 0.0
