@@ -13,6 +13,7 @@ nav:
   - Optimizers: optimizers.md
   - Safety: safety.md
   - Hardware: hardware.md
+  - Exporting to C: export.md
   - Simulation: simulation.md
   - Results: results.md
   - Performance: performance.md

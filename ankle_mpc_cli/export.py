@@ -7,7 +7,7 @@ import typer
 from typer import Option
 
 from ankle_mpc_cli import options as o
-from ankle_mpc_cli.output import note
+from ankle_mpc_cli.output import note, print_json
 from dynamics_models import InputError
 
 
@@ -26,6 +26,7 @@ def export(
     max_current_rate: o.MaxCurrentRate = 1000.0,
     min_angle: Annotated[float | None, Option(help="Soft limit, rad; by default just short of the stop.")] = None,
     max_angle: Annotated[float | None, Option(help="The same in dorsiflexion.")] = None,
+    json: o.Json = False,
 ) -> None:
     """Write a controller, with all its guards, as a C99 library and a program that replays trials.
 
@@ -35,6 +36,7 @@ def export(
 
     import mpc.export
     from mpc import GaitReference, Limits
+    from mpc.export.project import FILES
     from mpc.guarded import GuardedController
     from simulation.lineup import named_controller
 
@@ -49,6 +51,8 @@ def export(
     if not isinstance(controller, GuardedController):
         raise InputError(f"{model} has nothing to export")
     mpc.export.export(controller, out)
+    if json:
+        print_json({"folder": str(out), "files": list(FILES), "period": controller.period})
     note(f"saved {out}; build it with `cmake -S {out} -B {out}/build && cmake --build {out}/build`")
     if controller.model.physics.simulation_only:
         note("this model was fitted to simulated logs, so ankle_mpc_init refuses it for hardware")

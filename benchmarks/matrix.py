@@ -21,7 +21,6 @@ from simulation.timing import NO_DEADLINE, recorded_ticks, time_steps
 
 FIRST_COMMAND = """
 from dynamics_models import load_model
-from dynamics_models.models.forecast import MappedForecast
 from mpc import Controller, GaitReference, Observation
 Controller(load_model("gru"), GaitReference.level_walking(mass=85.0)).step(Observation(0, 0, 0, 400, 400, 0))
 """

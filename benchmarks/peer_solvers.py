@@ -32,14 +32,9 @@ IPOPT = {
 }
 
 
-def matrix_of(problem, forecast):
-    """Outputs = [currents, 1] @ this. The forecast is affine, so any currents give the same one."""
-    return forecast.linearize(np.zeros(problem.horizon))
-
-
 def condensed(problem, forecast):
     """The problem as one parameter vector: Hessian, gradient, and the soft limits' rows and bounds."""
-    matrix = matrix_of(problem, forecast)
+    matrix = forecast.matrix
     hessian, gradient = problem.quadratic(matrix)
     soft = matrix @ problem.soft
     return np.concatenate([hessian.ravel(), gradient, soft.ravel(), problem.soft_low, problem.soft_high])
@@ -130,7 +125,7 @@ class DoMpcStages(Optimizer):
         pick = np.hstack([newest_first, np.tile([n, n + 1, n + 2], (n, 1))])
 
         def solve(forecast, time_is_up):
-            matrix = matrix_of(problem, forecast)
+            matrix = forecast.matrix
             table = np.zeros((n + 4, 6 * n))
             table[: n + 1, : 4 * n] = np.hstack([problem.tracking(matrix), problem.effort])
             soft = np.vstack([matrix @ problem.soft, problem.soft_low, problem.soft_high])
@@ -192,7 +187,7 @@ class PytorchMppi(Optimizer):
         origin = torch.zeros(1)
 
         def solve(forecast, time_is_up):
-            matrix = matrix_of(problem, forecast)
+            matrix = forecast.matrix
             residuals = np.hstack([problem.tracking(matrix), problem.effort])
             arrays = residuals, matrix @ problem.soft, problem.soft_low, problem.soft_high
             now.update(zip(("residuals", "soft", "low", "high"), (torch.from_numpy(a).float() for a in arrays)))
@@ -205,15 +200,22 @@ class PytorchMppi(Optimizer):
 
 
 class PlainDaqp(Optimizer):
-    """A lean loop around DAQP, with no soft limits and no checks."""
+    """A lean loop around DAQP, in fixed buffers, with no soft limits and no checks."""
 
     def start(self, problem):
-        rows, senses = problem.differences, np.zeros(len(problem.lower), np.intc)
+        n, effort = problem.horizon, problem.effort
+        fixed, per_amp = effort[:-1] @ effort[:-1].T, effort[0, 0] ** 2
+        rows, senses, tracking = problem.differences, np.zeros(2 * n - 1, np.intc), np.zeros((n + 1, 2 * n))
+        slope, offset, preview, posed = tracking[:-1], tracking[-1], problem._preview, problem._posed
 
         def solve(forecast, time_is_up):
-            matrix = matrix_of(problem, forecast)
-            hessian, gradient = problem.quadratic(matrix)
-            plan = daqp.solve(hessian, gradient, rows, problem.upper, problem.lower, senses)[0]
+            matrix = forecast.matrix
+            tracking[:] = matrix.dot(problem.mix) if preview.stiffness else matrix
+            np.subtract(offset, problem.targets, offset)
+            np.multiply(tracking, problem.scales, tracking)
+            gradient = slope.dot(offset)
+            gradient[0] -= per_amp * posed.last
+            plan = daqp.solve(slope.dot(slope.T) + fixed, gradient, rows, problem.upper, problem.lower, senses)[0]
             return plan, plan.dot(matrix[:-1]) + matrix[-1]
 
         return solve

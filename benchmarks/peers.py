@@ -15,7 +15,7 @@ from mpc import CVXPY, Controller, Optimizer
 from simulation import generate_walk, simulate
 from simulation.timing import recorded_ticks
 
-BLOCK = 50  # ticks that each entrant runs before the next has its turn
+BLOCK = 250  # ticks that each entrant runs before the next has its turn; its first finds the caches cold
 
 
 class Meter(Model, Optimizer):
@@ -74,6 +74,7 @@ def main():
     ticks = recorded_ticks(model, walk)
     controllers = {name: make() for name, make in makers.items()}
     times = {name: [] for name in makers}
+    cold = {name: [] for name in makers}
     gc.collect()
     gc.freeze()  # the peers' imports leave millions of objects, whose collection would be charged to anyone
     for first in range(0, len(ticks), BLOCK):
@@ -87,16 +88,18 @@ def main():
                 taken = time.perf_counter() - started
                 if command.status == "ok":
                     times[name].append(meter.seconds if meter else taken)
+                    if observation is ticks[first][0]:
+                        cold[name].append(times[name][-1])
 
     rows = {}
     for name, make in makers.items():
         micros = np.array(times[name]) * 1e6
         ours = np.median(times["ankle-mpc mppi" if "mppi" in name else "ankle-mpc sqp"]) * 1e6
         rows[name] = {
-            "median µs": round(np.median(micros)),
+            "median µs": round(np.median(micros), 1),
             "p99": round(np.percentile(micros, 99)),
             "max": round(micros.max()),
-            "first": round(micros[0]),
+            "cold": round(np.median(cold[name]) * 1e6),
             "times ours": round(np.median(micros) / ours, 1),
             "ticks ok": len(micros),
             "RMSE Nm/kg": round(simulate(make(), walk).scores.torque_rmse, 4),

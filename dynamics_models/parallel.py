@@ -16,7 +16,7 @@ T = TypeVar("T")
 def require_jobs(jobs: int | None) -> None:
     """Raise unless this is a number of processes, -1 or None."""
     if jobs not in (None, -1):
-        require_count(1, 1024, jobs=jobs)  # type: ignore[arg-type]
+        require_count(1, 1024, jobs=jobs)
 
 
 def run_jobs(label: str, work: Mapping[K, Callable[[], T]], jobs: int, progress: Progress) -> dict[K, T]:

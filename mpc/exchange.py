@@ -39,7 +39,11 @@ def reader(routine: Routine, array: Array) -> Callable[[], Command]:
     planning = float(Level.SECOND) if routine.rungs[0].deadline else -1.0
 
     def read() -> Command:
-        shown = (plan(), forecast()) if memory[served] <= planning else (None, None)
-        return Command(memory[current], memory[target], statuses[memory[status]], "", *shown, 0.0, memory[target_angle])
+        command = Command(memory[current], memory[target], statuses[memory[status]])
+        command.target_angle = memory[target_angle]
+        if memory[served] <= planning:
+            command.plan = plan()
+            command.forecast = forecast()
+        return command
 
     return read

@@ -160,7 +160,7 @@ class GuardedController(ABC):
 
     @property
     def compiled(self) -> bool:
-        """Whether the tick runs as native code, apart from the parts that are `in_python`. If not, it is interpreted."""
+        """Whether the tick is native code, apart from what is `in_python`. If not, it is interpreted."""
         return self._program.compiled
 
     @property

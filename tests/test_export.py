@@ -1,4 +1,4 @@
-"""Exported C against the controller that it came from: on this machine, under sanitizers, from C++ and on a Cortex-M7."""
+"""Exported C against the controller that it came from: here, under sanitizers, from C++ and on a Cortex-M7."""
 
 import re
 import shutil
@@ -89,7 +89,8 @@ static void show(int first) {
   ankle_mpc_command command;
   for (int k = first; k < first + 50; k++) {
     ankle_mpc_observation o = ankle_mpc_blank(k * 0.01);
-    o.ankle_angle = 0.2, o.motor_velocity = sin(k), o.grf_prosthesis = 400 + cos(k), o.winding_temperature = k ? NAN : 200;
+    o.ankle_angle = 0.2, o.motor_velocity = sin(k), o.grf_prosthesis = 400 + cos(k);
+    o.winding_temperature = k ? NAN : 200;
     command = ankle_mpc_step(&c, &o);
   }
   printf("%d %d ", command.status, command.current != 0);

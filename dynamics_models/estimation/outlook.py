@@ -13,7 +13,7 @@ from dynamics_models.estimation.process import Expected
 from dynamics_models.gait.preview import ANGLE, LOAD, USUAL, Preview
 
 _HARMONICS = 12
-_LOAD_MEMORY = 0.12  # s for which a load unlike the expected one is taken to last
+_LOAD_MEMORY = 0.3  # s for which a load unlike the expected one is taken to last
 
 
 @dataclass(frozen=True)

@@ -66,7 +66,7 @@ def _position(place: Place, axes: list[int]) -> str:
 def product(left: Place, right: Place) -> str:
     """p0 = p1 @ p2."""
     (rows, inner), columns = left.index.shape, right.index.shape[1]
-    (down, along), (deep, across) = left.strides() or (), right.strides() or ()  # type: ignore[misc]
+    (down, along), (deep, across) = left.strides() or (), right.strides() or ()
     dtype = left.buffer.dtype
     most = _BLOCK // dtype.itemsize
     width = columns if columns <= most else most * 4 // 5
@@ -77,7 +77,8 @@ def product(left: Place, right: Place) -> str:
   for (int row = 0; row < {rows}; row++) {{
     {real(dtype)} sums[{size}] = {{0}};
     for (int k = 0; k < {inner}; k++)
-      for (int j = 0; j < {size}; j++) sums[j] += p1[{down} * row + {along} * k] * p2[{deep} * k + {across} * (block + j)];
+      for (int j = 0; j < {size}; j++)
+        sums[j] += p1[{down} * row + {along} * k] * p2[{deep} * k + {across} * (block + j)];
     for (int j = 0; j < {size}; j++) p0[{columns} * row + block + j] = sums[j];
   }}
 """
@@ -110,7 +111,7 @@ for (int i = 0; i < {size}; i++)
 def picked(rows: Place, count: int, length: int) -> str:
     """p0 = `length` rows of the matrix p1 from each of the `count` row numbers in p2, column by column."""
     height, width = rows.index.shape
-    down, across = rows.strides() or ()  # type: ignore[misc]
+    down, across = rows.strides() or ()
     return f"""for (int i = 0; i < {count}; i++) {{
   const int first = bounded(p2[i], {height - length});
   for (int j = 0; j < {width}; j++)

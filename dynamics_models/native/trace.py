@@ -11,6 +11,9 @@ from numpy.typing import NDArray
 
 from dynamics_models.native.toolchain import Unit
 
+DOUBLE: np.dtype = np.dtype(np.float64)
+SINGLE: np.dtype = np.dtype(np.float32)
+
 
 class Untraceable(TypeError):
     """The routine does something that has no counterpart in the generated code."""
@@ -149,7 +152,6 @@ class Trace:
         return np.concatenate([*self.constants[dtype], np.zeros(1, dtype)])
 
 
-DOUBLE, SINGLE = np.dtype(np.float64), np.dtype(np.float32)
 _TRACE: ContextVar[Trace | None] = ContextVar("trace", default=None)
 tracing = _TRACE.get
 

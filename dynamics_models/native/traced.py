@@ -150,7 +150,7 @@ class Traced(NDArrayOperatorsMixin):
         if method != "__call__" or options or (ufunc not in _UFUNCS and ufunc is not np.matmul):
             raise Untraceable(f"numpy.{ufunc.__name__} cannot be traced")
         dtype = _common(inputs)
-        result = _product(*inputs, dtype) if ufunc is np.matmul else _each(_UFUNCS[ufunc], inputs, dtype)
+        result = _product(inputs[0], inputs[1], dtype) if ufunc is np.matmul else _each(_UFUNCS[ufunc], inputs, dtype)
         if out is None:
             return result
         out[0][...] = result
