@@ -34,7 +34,7 @@ class Weights:
     """
 
     torque: float = 1.0
-    swing_angle: float = 7e3
+    swing_angle: float = 5e3
     swing_load: float = 0.25
     current: float = 0.04
     current_change: float = 0.15

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from dynamics_models import Device, Model, Trainer, Training, load_model
+from dynamics_models import Device, Model, Schedule, Trainer, Training, load_model
 from dynamics_models.errors import require_extra
 from dynamics_models.files import PathLike, existing_file
 from dynamics_models.models.storage import MODEL_NAMES
@@ -35,6 +35,7 @@ from simulation.walks import Walk
 BASELINES = ("motor-off", "static-inverse", *TUNED)
 SHIPPED_GAINS = Path(__file__).parent / "shipped_gains.json"
 TRAINING_SECONDS = 1200.0  # of simulated walking that a wearer's models learn from
+_FINE_TUNING = Schedule(epochs=10, epoch_samples=30_000)  # more predicts better, and controls no better
 
 ModelSource = str | PathLike | Model
 
@@ -114,7 +115,7 @@ class Lineup:
         trainer = Trainer(logs, mass=walk.mass, device=device, strides=reference.stride, settings=settings)
         physics = trainer.fit("analytical")
         warm = device is None and settings is None and trainer.matches(load_model("gru"))
-        settings = settings or Training(seed=seed)
+        settings = settings or Training(schedule=_FINE_TUNING if warm else Schedule(), seed=seed)
         work: dict[str, Callable[[], Any]] = {
             name: partial(trainer.fit, name, settings=settings, start=load_model(name) if warm else None)
             for name in sorted(names, key=lambda name: name != "da-gru")  # slowest first

@@ -25,7 +25,7 @@ from simulation.plants import EXTREME_LEGS, Imperfections, ReferencePlant, Senso
 from simulation.walks import Walk, generate_walk, vary
 
 PEOPLE = 200
-_TUNING_PEOPLE, _TUNING_SECONDS = 12, 10.0
+_TUNING_PEOPLE, _TUNING_SECONDS = 18, 10.0
 _FIRST_SEED = 10_000  # clear of the seeds that comparisons use
 _SCHEDULE = Schedule(epochs=16, learning_rate=2e-3)
 

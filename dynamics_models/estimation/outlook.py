@@ -25,7 +25,7 @@ class Adaptation:
         bound: Largest learned torque, Nm/kg.
     """
 
-    rate: float = 0.2
+    rate: float = 0.06
     bound: float = 0.8
 
     def __post_init__(self) -> None:

@@ -7,7 +7,6 @@ import casadi as ca
 from dynamics_models.compiled import Expression
 from dynamics_models.device import Device
 from dynamics_models.device.stepping import Motion, stepped
-from dynamics_models.estimation.belief import Traits
 from dynamics_models.estimation.estimator import Estimator, as_described
 from dynamics_models.estimation.outlook import expectations
 from dynamics_models.estimation.process import Expected, Impedance
@@ -36,16 +35,10 @@ class Present:
     inertia: Expression = 0.0
 
 
-def planned_wearer(traits: Traits) -> Impedance:
-    """The wearer to plan with."""
-    wearer = Impedance.of(traits)
-    return replace(wearer, damping=TUNING.damping_trust * wearer.damping)
-
-
 def present_of(period: float, state: Estimator, fixed: Impedance | None = None) -> Present:
     """For the estimated wearer, or for a `fixed` one."""
     belief = state.filter.belief
-    wearer = planned_wearer(belief.mean.traits)
+    wearer = Impedance.of(belief.mean.traits)
     if fixed is not None:
         wearer = replace(fixed, resonance=wearer.resonance)
     expected = expectations(state.outlook[:3, :], period)[0].yielding(wearer).under(state.motion)

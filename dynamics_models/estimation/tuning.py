@@ -34,10 +34,11 @@ class Tuning:
     sway: Sway = Sway(13.0, 80.0, 0.05, 1.03)  # within the filter
     forecast_sway: Sway = Sway(11.0, 60.0, 0.9, 0.99)  # over a horizon, until training fits something better
     rate_trust: float = 0.75  # share of its estimated rate that such a forecast goes on with
-    damping_trust: float = 0.7  # share of the estimated damping to plan with, since the estimate errs high
     light_load: float = 0.1  # body weights below which the foot counts as in the air
     swing_sway: float = 100.0  # rad/s with which the torque dies away there
-    lever: float = 1.9  # times the usual lever with which a load unlike the expected one acts; it also shows timing
+    lever: float = (
+        1.1  # times the usual lever with which a load unlike the expected one acts; more rings on a real body
+    )
     swing_noise: float = 160.0  # Nm/s
     stance_noise: float = 3000.0  # Nm/s per body weight
     flank_noise: float = 490.0  # Nm/s per body weight a second

@@ -94,10 +94,8 @@ def _digest(manifest: _Manifest, members: dict[str, bytes]) -> str:
     """Ties the network to what it was trained to read. It finds edits and mix-ups; it is no signature."""
     info = manifest.info
     layout = [info.name, info.signals, int(info.window), int(info.horizon or 0), float(manifest.physics.rate)]
-    if info.adaptive:  # a file without this field keeps its digest
-        layout.append(True)
     inputs = manifest.spec.signals if manifest.spec else ()
-    digest = hashlib.sha256(json.dumps([*layout, inputs]).encode())
+    digest = hashlib.sha256(json.dumps([*layout, info.adaptive, inputs]).encode())
     for name in "graph.onnx", "weights.npz":
         digest.update(members.get(name, b""))
     return digest.hexdigest()

@@ -13,7 +13,7 @@ from dynamics_models.models.residual import residual_terms
 from dynamics_models.records import flattened, symbols
 from dynamics_models.training.samples import Samples
 
-_MOST_TICKS = 100_000
+_MOST_TICKS = 50_000
 # Toward the estimator's own prediction. A closer fit predicts the logs better, and rings on a stiff wearer.
 _RIDGE = 0.03
 

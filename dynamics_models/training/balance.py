@@ -16,11 +16,13 @@ from dynamics_models.compiled import Expression, clip
 from dynamics_models.device import Device
 from dynamics_models.errors import InputError
 from dynamics_models.signals import Array
-from dynamics_models.training.identify import elementwise, label_restates_motion, velocity_of
+from dynamics_models.training.identify import elementwise, label_restates_motion, near_supply, velocity_of
 from dynamics_models.trial import Trial
 
 _BLUR = 0.02  # s, the standard deviation of the Gaussian filter on both sides of the balance
 _EDGE = 0.1  # s left out at each end of a trial, and around each touch of a hard stop
+_SUPPLY_EDGE = 0.04  # s left out around each current that a low battery may have cut, which would shrink every term
+_LEAST_SURE = 0.25  # share of a trial that must remain then; otherwise the described supply has to do
 _SHIFTS = [0.005 * step for step in (*range(10), -1, -2)]  # s by which the current may be early, or the velocity late
 _LEAST_ROWS = 100
 _SEARCHED = 30.0  # s of the longest trial on which those two shifts are chosen
@@ -87,6 +89,7 @@ class _Terms:
                 device.rotor_inertia(angle) + device.foot_inertia,
                 device.cam.torque(angle),
                 ca.fabs(device.stops.torque(angle)),
+                near_supply(device, angle, velocity, current),
             )
 
         def blurred(values: Array) -> Array:
@@ -94,7 +97,7 @@ class _Terms:
 
         velocity = velocity_of(trial, device)
         angle = trial["ankle_angle"]
-        motor, inertia, cam, stops = elementwise(terms, angle, velocity, trial["motor_current"]).T
+        motor, inertia, cam, stops, limited = elementwise(terms, angle, velocity, trial["motor_current"]).T
         direction = np.tanh(velocity / device.friction.width)
         self._time = trial["time"]
         self._half_tick = 0.5 / trial.rate
@@ -108,6 +111,9 @@ class _Terms:
             self._cam = [np.zeros(len(trial))] * len(self._cam)
         edge = round(_EDGE * trial.rate)
         self._kept = np.convolve(stops, np.ones(2 * edge + 1), "same") == 0
+        sure = np.convolve(limited, np.ones(2 * round(_SUPPLY_EDGE * trial.rate) + 1), "same") == 0
+        if np.mean(self._kept & sure) > _LEAST_SURE:
+            self._kept &= sure
         self._kept[:edge] = self._kept[-edge:] = False
 
     def rows(self, current_delay: float, velocity_lag: float) -> Array:

@@ -71,6 +71,13 @@ def load_of(trial: Trial, mass: float) -> Array:
     return np.maximum(trial["grf_prosthesis"], 0) / (mass * GRAVITY)
 
 
+def near_supply(device: Device, angle: Expression, velocity: Expression, current: Expression) -> Expression:
+    """Whether a low battery may have kept this current (A) from flowing, at the ankle's angle and speed."""
+    motor = device.motor
+    volts = current * motor.resistance + motor.torque_constant * velocity * device.ratio(angle)
+    return ca.fabs(volts) > _SURE_SUPPLY * motor.voltage
+
+
 def fit_device(trials: Sequence[Trial], described: Device) -> DeviceFit:
     """Fit efficiency, inertia, cam and friction. Geometry and motor constants stay as described."""
     locked = label_restates_motion(trials, described)
@@ -92,10 +99,7 @@ def fit_device(trials: Sequence[Trial], described: Device) -> DeviceFit:
         angle: Expression, velocity: Expression, acceleration: Expression, *currents: Expression
     ) -> Expression:
         current = mean_current(described, currents[0], currents[1], 1 / trials[0].rate)
-        volts = current * described.motor.resistance + described.motor.torque_constant * velocity * described.ratio(
-            angle
-        )
-        unsure = ca.fabs(described.stops.torque(angle)) + (ca.fabs(volts) > _SURE_SUPPLY * described.motor.voltage)
+        unsure = ca.fabs(described.stops.torque(angle)) + near_supply(described, angle, velocity, current)
         base, *nudged = (
             delivered_torque(d, angle, velocity, acceleration, current) for d in (build(origin.tolist()), *probes)
         )

@@ -19,7 +19,7 @@ from dynamics_models.trial import Trial
 
 _TRIALS, _SECONDS = 4, 45.0  # that the estimator is run on; it has long settled by then
 _LABEL_DELAYS = 0.0, 0.002, 0.004, 0.006, 0.009, 0.013, 0.02  # s that are tried
-_LABEL_GAIN = 0.04  # by which a calibrated label may be off
+_LABEL_GAIN = 0.05  # by which a calibrated label may be off
 _NAMED = {"delay": "the delay", "stiffness": "{}'s stiffness", "damping": "{}'s damping"}
 
 
