@@ -37,7 +37,7 @@ class Weights:
     swing_angle: float = 5e3
     swing_load: float = 0.25
     current: float = 0.04
-    current_change: float = 0.15
+    current_change: float = 0.1
     angle_limit: float = 1e6
     speed_limit: float = 1e3
     fade: float = 0.4

@@ -8,9 +8,11 @@ import numpy as np
 from dynamics_models.models.analytical import AnalyticalModel, PhysicsForecast, without_stops
 from dynamics_models.models.forecast import AffineForecast, Forecast, SumForecast
 from dynamics_models.models.history import PRESENT, History
+from dynamics_models.models.learned import LearnedModel
 from dynamics_models.models.model import Model
 
 _SHARE = 0.8  # of the difference; a network has already learned some of what the estimator adds
+_TRUST = 0.5  # in a network of version 1, which learned from a rougher observer; the physics gives the rest
 
 
 def bind_adapted(model: Model, history: History) -> Callable[[], Forecast]:
@@ -24,13 +26,15 @@ def bind_adapted(model: Model, history: History) -> Callable[[], Forecast]:
         return own
     currents = history["motor_current"]
     share = 1.0 if type(model) is AnalyticalModel else _SHARE
+    trust = _TRUST if type(model) is LearnedModel else 1.0
     physics = without_stops(model.physics)
     fixed = PhysicsForecast(physics, history)
     adapted = PhysicsForecast(replace(physics, predictor=()), history)
 
     def forecast() -> Forecast:
         features = np.concatenate([history.features[:-PRESENT], history.memory.adapted.flat])  # type: ignore[attr-defined]
-        difference = adapted.refresh(features).linearize(currents[-1]) - fixed.refresh().linearize(currents[-1])
-        return SumForecast(own(), AffineForecast(share * difference))
+        estimated = adapted.refresh(features).linearize(currents[-1])
+        difference = estimated - fixed.refresh().linearize(currents[-1])
+        return SumForecast(trust, own(), AffineForecast(trust * share * difference + (1 - trust) * estimated))
 
     return forecast

@@ -74,21 +74,22 @@ class OffsetForecast(Forecast):
 
 
 class SumForecast(Forecast):
-    """The sum of two forecasts."""
+    """A share of one forecast, plus another."""
 
-    def __init__(self, first: Forecast, second: Forecast) -> None:
+    def __init__(self, share: float, first: Forecast, second: Forecast) -> None:
+        self._share = share
         self.affine = first.affine and second.affine
         self._first = first
         self._second = second
 
     def rollout(self, currents: Array) -> Array:
-        return self._first.rollout(currents) + self._second.rollout(currents)
+        return self._share * self._first.rollout(currents) + self._second.rollout(currents)
 
     def jacobian(self, currents: Array) -> Array:
-        return self._first.jacobian(currents) + self._second.jacobian(currents)
+        return self._share * self._first.jacobian(currents) + self._second.jacobian(currents)
 
     def linearize(self, currents: Array) -> Array:
-        return self._first.linearize(currents) + self._second.linearize(currents)
+        return self._share * self._first.linearize(currents) + self._second.linearize(currents)
 
 
 class MappedForecast(Forecast):

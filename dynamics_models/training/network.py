@@ -31,7 +31,7 @@ _MOVED_BY_CONTROL = "ankle_angle", "motor_velocity", "motor_current", "velocity"
 _LEAST_SPREAD = Present(Motion(0.01, 0.1, 0.01, 0.1, 0.001, 0.1), 1.0, 10.0, Impedance(400.0, 10.0, 600.0, 20.0), 0.1)
 # A network learns this share of the logs' departure from the physics. Some of it is due to the logging controller and
 # not to the leg, so the whole of it predicts better and controls worse.
-_TRUST = 0.4
+_TRUST = 0.25
 _TYPICAL = 0.1  # mean square error, in standard deviations, above which a sample counts for less and less
 _FLOOR = 0.01  # share of each output's error variance that the loss treats as beyond explaining
 

@@ -17,11 +17,15 @@ _PROOF = 0.15  # rad of motion in agreement that restore trust
 _CLEARING = 0.05  # rad of it over which the evidence then fades
 _PARDON = 0.6  # s without drift that restore it too, unless it is lost again and again
 _STRIKES, _STRIKE_MEMORY = 2.5, 20.0  # how often that is, and over how many seconds
+_RECENT = 0.7  # strikes above which a verdict is kept between two doubts
 _SMOOTHING = 0.015  # s, against the encoder's steps
 _RESPONSE = 0.04  # s for which a change of current is expected to show in the speed
 _NOISE = 0.06  # rad/s of difference that are no evidence
 _CALM = 0.5  # strain below which a difference counts for less: a working spring sets the two apart as well
 _CONVICTION = 0.3  # rad of evidence at most, so that a wrong verdict can be overturned
+_SMOOTH = 0.25, 0.9  # rad/s by which one sensor's speed may change more than the other's in a tick: rigid, and sprung
+_JOLT, _JOLT_CONVICTION = 0.1, 0.2  # rad of evidence for each rad/s beyond that, and at most
+_PRESUMPTION = 0.03  # rad of evidence against the motor to begin with, since an encoder can hardly fail without a jolt
 _SPRING_DOUBT = 0.5  # of a series spring's recent deflection, which comes from an estimated torque
 _LAG_DOUBT = 0.002, 0.25, 2.5  # a velocity's lag may be off by these: s, a share of it, and standard deviations
 
@@ -39,6 +43,8 @@ class Agreement:
         doubt: Motion in agreement that is still needed before both are believed again, rad.
         strikes: How often trust has been lost lately.
         evidence: How much further the motor has strayed from the expected speed than the encoder has, rad.
+        jolts: The same from sudden changes of speed, which the sensor that fails shows and the other does not.
+        encoder_speed: In the last tick, rad/s.
         by_encoder: With `by_motor`, the smoothed speed, rad/s.
         cross: With `square`, the sums that give the ratio of the one to the other.
         recent_speed: The motor's, averaged over the drift's memory.
@@ -54,6 +60,8 @@ class Agreement:
     doubt: Expression = 0.0
     strikes: Expression = 0.0
     evidence: Expression = 0.0
+    jolts: Expression = 0.0
+    encoder_speed: Reading = field(default_factory=Reading)
     by_encoder: Expression = 0.0
     by_motor: Expression = 0.0
     cross: Expression = 0.0
@@ -133,22 +141,30 @@ def agreed(
     against = ca.fabs(by_motor - expected) - ca.fabs(by_encoder - expected)
     against -= clip(against, -_NOISE, _NOISE)
     against *= ca.fmin(ca.fmax(strain / _CALM, doubt > 0), 1) ** 2
-    evidence = (
-        ca.if_else(ca.fmax(doubt, strikes > 0.7), state.evidence, toward(state.evidence, 0, _MEMORY))
-        + both * against * elapsed
-    )
+    jolt = ca.fabs(speed - state.speed.value) - ca.fabs(moved / elapsed - state.encoder_speed.value)
+    smooth = _SMOOTH[device.series_stiffness is not None]
+    jolt = state.encoder_speed.believed * (jolt - clip(jolt, -smooth, smooth))
+    evidence = ca.if_else(ca.fmax(doubt, strikes > _RECENT), state.evidence, toward(state.evidence, 0, _MEMORY))
+    evidence += both * against * elapsed
+    # Only the jolts that lead up to a first doubt count, since a sound foot jolts too.
+    settled = ca.logic_or(state.doubt > 0, state.strikes > _RECENT)
+    jolts = ca.if_else(settled, state.jolts, toward(state.jolts, 0, _MEMORY) + both * _JOLT * jolt)
     # Motion in agreement clears both, so that an old verdict does not decide a new fault.
-    evidence /= 1 + (doubt == 0) * matching * ca.fabs(moved) / _CLEARING
-    evidence = clip(evidence, -_CONVICTION, _CONVICTION)
+    clearing = 1 + (doubt == 0) * matching * ca.fabs(moved) / _CLEARING
+    evidence = clip(evidence / clearing, -_CONVICTION, _CONVICTION)
+    jolts = clip(jolts / clearing, -_JOLT_CONVICTION, _JOLT_CONVICTION)
+    encoder_to_blame = evidence + jolts + _PRESUMPTION < 0
     return Agreement(
         angle=reckoned,
         speed=Reading(speed, motor.believed),
-        anchor=Reading(angle.value - drift, both * (state.doubt == 0) * (doubt > 0) * (evidence < 0)),
+        anchor=Reading(angle.value - drift, both * (state.doubt == 0) * (doubt > 0) * encoder_to_blame),
         drift=clip(drift, -2 * tolerance, 2 * tolerance),
         strain=strain,
         doubt=doubt,
         strikes=strikes,
         evidence=evidence,
+        jolts=jolts,
+        encoder_speed=Reading(moved / elapsed, both),
         by_encoder=by_encoder,
         by_motor=by_motor,
         cross=toward(state.cross, by_encoder * by_motor, 2 * _SMOOTHING),
@@ -159,6 +175,6 @@ def agreed(
         wound=wound,
         recent_current=recent_current,
         response=response,
-        bad_angle=(doubt > 0) * (evidence < 0),
-        bad_velocity=(doubt > 0) * (evidence >= 0),
+        bad_angle=(doubt > 0) * encoder_to_blame,
+        bad_velocity=(doubt > 0) * (1 - encoder_to_blame),
     )
