@@ -1,6 +1,7 @@
 """Our own costs: every model and optimizer, horizons, samples, the paper's sizes, start-up, and the long jobs."""
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
@@ -14,6 +15,7 @@ import pandas as pd
 from dynamics_models import Protocol, Schedule, Trainer, Training, evaluate, load_model, read_trials, train
 from dynamics_models.models.forecast import MappedForecast
 from dynamics_models.models.storage import MODEL_NAMES
+from dynamics_models.native.cache import LOCATION
 from dynamics_models.study.protocol import TABLE_1
 from mpc import IPOPT, MPPI, OPTIMIZERS, Controller, MotorOff
 from simulation import MultibodyPlant, ReferencePlant, bench, collect, compare, generate_walk, simulate
@@ -99,8 +101,10 @@ def table_1():
 
 
 def start_up():
-    """A cold process, best of five."""
-    rows = {}
+    """A new process: once with an empty cache, and then the best of five."""
+    with tempfile.TemporaryDirectory() as empty:
+        command, environment = [sys.executable, "-c", FIRST_COMMAND], os.environ | {LOCATION: empty}
+        rows = {"first build": {"s": round(seconds(lambda: subprocess.check_output(command, env=environment)), 2)}}
     for name, script in {
         "import mpc": "import mpc",
         "first command": FIRST_COMMAND,

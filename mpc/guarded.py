@@ -48,7 +48,7 @@ class GuardedController(ABC):
 
     Attributes:
         model: Gives the device, the rate and the signals.
-        reference: What to track.
+        reference: What to track. Another, for the same wearer and sensors, takes effect at the next `reset`.
         history: This run's memory.
         routine: Its stages and their first state, as `export` takes them.
     """
@@ -90,6 +90,7 @@ class GuardedController(ABC):
         memory = Memory.first(shape, mass, adaptation)
         first = Tick.first(self._design, Screen.first(signals, ranges), memory, law, tolerance)
         self.routine = Routine(self._design, first, reference.stage(self.period, shape.span), self._rungs())
+        self._tracked = reference
         self._array = self.routine.first_array.copy()
         self._limits = limits
         self._bind()
@@ -137,11 +138,23 @@ class GuardedController(ABC):
 
     def reset(self) -> None:
         """Start a new run from zero current, forgetting all but the limits and the winding's temperature."""
+        if self.reference is not self._tracked:
+            self._track_anew()
         self.routine.restart(self._array)
         self.limits = self._limits
         if self.routine.previewer is None:
             self._host.previewer = self.reference.start(self.period, self.history.span)
         self._host.wording = Wording({f"{name} failed": rung.failure for name, rung in zip(RUNGS, self.routine.rungs)})
+
+    def _track_anew(self) -> None:
+        """Build the routine again for a reference that has been replaced."""
+        clock, tick = self.clock, self._state.flat  # type: ignore[attr-defined]
+        self.routine = self.routine.tracking(self.reference)
+        self._tracked = self.reference
+        self._array = self.routine.first_array.copy()
+        self._array[self.routine.places.flat] = tick
+        self._bind()
+        self.clock = clock
 
     def forget(self) -> None:
         """Drop what earlier strides taught, as after a change of shoe or ground. It is safe at any tick.

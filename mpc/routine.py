@@ -1,7 +1,7 @@
 """One call of a controller, from its inputs in the state to its command there. Every way of running it starts here."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +13,7 @@ from dynamics_models.machine import staged
 from dynamics_models.native.flow import when
 from dynamics_models.records import array_of, view
 from dynamics_models.signals import FEET, Array
+from mpc.references.reference import Reference
 from mpc.rung import Rung
 from mpc.supervision.supervisor import Level
 from mpc.tick import RUNGS, Design, Tick, acted, sensed, thought
@@ -49,6 +50,10 @@ class Routine:
     def first(self) -> Whole:
         """The state before the first call."""
         return Whole(self.first_tick, self.previewer.first if self.previewer else {})
+
+    def tracking(self, reference: Reference) -> "Routine":
+        """The same with another reference."""
+        return replace(self, previewer=reference.stage(self.design.shape.period, self.design.shape.span))
 
     @property
     def in_python(self) -> tuple[str, ...]:

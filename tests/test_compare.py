@@ -120,3 +120,13 @@ def test_shipped_models_track_measured_walks(shared, name, mass, leg, share):
     for model in MODEL_NAMES:
         scores = simulate(model, walk, leg=leg).scores
         assert scores.torque_rmse < share * baseline and scores.fallback_share < 0.01
+
+
+def test_jobs_change_no_score(walk):
+    short = walk.between(0, 5)
+    alone, spread = (compare(short, models=["gru"], jobs=jobs) for jobs in (1, 2))
+    assert [run.scores.torque_rmse for run in alone.runs.values()] == [
+        run.scores.torque_rmse for run in spread.runs.values()
+    ]
+    with pytest.raises(InputError, match="jobs"):
+        compare(short, jobs=0)

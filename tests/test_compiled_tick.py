@@ -10,7 +10,7 @@ import pytest
 from dynamics_models import LearnedModel, load_model
 from dynamics_models.models.storage import MODEL_NAMES
 from dynamics_models.native.toolchain import Compiler, compiler
-from mpc import MPPI, SQP, Controller, GaitReference, ImpedanceReference, Limits, PDObserver, Weights
+from mpc import MPPI, SQP, Controller, GaitReference, ImpedanceReference, Limits, Observation, PDObserver, Weights
 from mpc.optimizers.pivoting import by_pivoting
 from mpc.optimizers.quadratic import by_daqp
 from simulation.lineup import BASELINES, named_controller
@@ -114,3 +114,11 @@ def test_subclasses_are_run_and_not_replaced_by_their_parents_code(shipped, rows
         e.stepped(each, rows[:300])
     assert copy.deepcopy(halved).preview.table[:, 0] == pytest.approx(whole.preview.table[:, 0] / 2)
     assert whole.preview.table[:, 0].any()
+
+
+def test_a_replaced_reference_takes_effect_at_a_reset_which_keeps_the_heat(shipped, rows):
+    controller = Controller(shipped("gru"), REFERENCE)
+    controller.step(Observation(0.0, winding_temperature=60.0))
+    controller.reference = ImpedanceReference(50.0, mass=85.0)
+    e.stepped(controller, rows[:5])
+    assert controller.preview.stiffness == 50 and controller.winding_temperature > 59

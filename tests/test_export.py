@@ -9,7 +9,7 @@ import pytest
 
 from ankle_mpc_cli import main
 from dynamics_models import InputError, load_model
-from mpc import MPPI, Controller, GaitReference, Limits, TrajectoryReference
+from mpc import MPPI, Command, Controller, GaitReference, Limits, TrajectoryReference
 from mpc.export import export
 from mpc.hardware import replay
 from simulation.lineup import named_controller
@@ -64,10 +64,12 @@ def test_the_command_writes_a_project_whose_replay_reads_trials_as_people_save_t
         clean.replace(",", ";").replace(".", ","),
         clean.replace(",", "\t").replace("\n", "\r\n"),
         "\ufeff" + header.upper().replace("_", " ") + "\n" + body,
-        "Trial 3, left leg\n\n" + clean.replace("\n", "\n,,\n"),
+        "Time series (trial 3), left leg\n\n" + clean.replace("\n", "\n,,\n"),
         '"' + header.replace(",", '", "') + '"\n' + body,
     ):
         assert subprocess.run([program], input=text, capture_output=True, text=True).stdout == printed
+    misspelt = subprocess.run([program], input=clean.replace("velocity", "speed"), capture_output=True, text=True)
+    assert "no column motor_velocity" in misspelt.stderr
     for text, cause in (
         ("", "no header"),
         (clean.replace("hip_angle", "Hip Angle (deg)"), "units are not converted"),
@@ -152,7 +154,12 @@ def test_an_emulated_cortex_m7_gives_the_same_currents_within_its_budget(tmp_pat
 
 
 def test_python_parts_and_other_peoples_files_are_refused(shipped, tmp_path):
+    class Clamped(Controller):
+        def step(self, observation):
+            return Command(0.0)
+
     for controller, part in (
+        (Clamped(shipped("gru"), REFERENCE), "step"),
         (Controller(Flaky(shipped("gru")), REFERENCE), "model"),
         (Controller(shipped("gru"), REFERENCE, MPPI(cost=lambda *plan: 0.0)), "optimizer"),
         (Controller(shipped("gru"), TrajectoryReference.step(5.0)), "reference"),

@@ -186,6 +186,8 @@ def test_a_home_that_cannot_be_written_and_a_missing_or_broken_compiler_all_work
     broken.chmod(0o755)
     homeless = started(HOME=str(tmp_path / "home"), XDG_CACHE_HOME="", **{LOCATION: ""})
     missing, failing = started(CC="no-such-compiler"), started(CC=str(broken), **{LOCATION: str(tmp_path / "cache")})
+    careless = started(CC="cc -ffast-math", **{LOCATION: str(tmp_path / "cache")}).communicate()[0]
+    assert "rely on NaN" in careless and careless.endswith("5.0 False\n")
     assert homeless.communicate()[0].endswith("5.0 True\n")
     assert missing.communicate()[0] == "5.0 False\n"
     said = failing.communicate()[0]

@@ -116,3 +116,9 @@ def test_impossible_constraints_fall_back_and_nonconvex_ones_are_refused(shipped
 def test_a_one_tick_horizon_works(shipped, walk, reference, optimizer):
     run = simulate(Controller(shipped("gru"), reference, optimizer, horizon=1), walk.between(0, 3.6))
     assert run.scores.fallback_share == 0
+
+
+def test_cem_never_averages_in_a_plan_that_a_cost_forbids():
+    plans, costs = np.zeros((64, 3)), np.full(64, np.inf)
+    plans[:2], costs[:2] = 5.0, (0.0, 1.0)
+    assert CEM().refit(plans, costs)[0] == pytest.approx(5.0)

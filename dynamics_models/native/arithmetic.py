@@ -34,7 +34,15 @@ def _for(real: str, suffix: str, doublings: int) -> str:
 
 
 ARITHMETIC = (
-    """#include <math.h>
+    """#include <float.h>
+#include <math.h>
+
+#if defined(__FAST_MATH__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__) || defined(_M_FP_FAST)
+#error "the guards rely on NaN: compile without fast or finite-only math"
+#endif
+#if DBL_MANT_DIG < 53
+#error "the estimator needs 64-bit doubles"
+#endif
 
 #ifndef __GNUC__
 #define __attribute__(ignored)

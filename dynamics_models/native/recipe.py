@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, fields, is_dataclass
 from functools import cache, lru_cache, partial
@@ -15,6 +16,7 @@ from dynamics_models.native.listing import Lanes, Listing, listed
 from dynamics_models.native.toolchain import Unit
 
 _OURS = "dynamics_models", "mpc", "simulation"  # packages whose source is all that their functions depend on
+_IMPORTED = time.time() - 1.0  # s; a little early, for the modules that came before this one
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ def _described(value: object) -> str:
         return _described((value.__self__, value.__func__))
     if isinstance(value, type | FunctionType):
         package = value.__module__.partition(".")[0]
-        if package not in _OURS or "<" in value.__qualname__:
+        if package not in _OURS or "<" in value.__qualname__ or not _release(package):
             raise _Foreign
         return f"{value.__module__}.{value.__qualname__}@{_release(package)}"
     if is_dataclass(value):
@@ -80,6 +82,8 @@ def _described(value: object) -> str:
 
 @cache
 def _release(package: str) -> str:
-    """The digest of a package's source."""
+    """The digest of a package's source; empty if it has changed since it may have been imported."""
     files = sorted(Path(sys.modules[package].__path__[0]).rglob("*.py"))
+    if max((path.stat().st_mtime for path in files), default=_IMPORTED) >= _IMPORTED:
+        return ""
     return digest(*(path.read_bytes() for path in files))

@@ -34,11 +34,10 @@ def export(controller: GuardedController, folder: PathLike) -> None:
         InputError: If a part of the controller is `in_python`, or if another file is in the way.
     """
     require_type(GuardedController, controller=controller)
-    if controller.in_python:
-        raise InputError(
-            f"this controller cannot be exported: its {' and '.join(controller.in_python)} must run in Python"
-        )
-    signals = controller.routine.design.signals
+    routine = controller.routine.tracking(controller.reference)
+    if parts := routine.in_python + ("step",) * (type(controller).step is not GuardedController.step):
+        raise InputError(f"this controller cannot be exported: its {' and '.join(parts)} must run in Python")
+    signals = routine.design.signals
     if unfit := [name for name in signals if not re.fullmatch(r"[a-z][a-z0-9_]*", name)]:
         raise InputError(f"the signal {unfit[0]!r} cannot be a name in C; use small letters, digits and underscores")
     folder = Path(folder)
@@ -46,7 +45,7 @@ def export(controller: GuardedController, folder: PathLike) -> None:
         if path.exists() and _MARK.encode() not in path.read_bytes()[:100]:
             raise InputError(f"{path} is not from an earlier export, and would be replaced; choose another folder")
 
-    exported = Exported(controller.routine, controller.limits)
+    exported = Exported(routine, controller.limits)
     source, physics = exported.source(), controller.model.physics
     about = f"{type(controller).__name__} with the {controller.model.info.name} model of {physics.device.name}"
     values = {
@@ -55,6 +54,7 @@ def export(controller: GuardedController, folder: PathLike) -> None:
         "period": controller.period,
         "simulation_only": physics.simulation_only,
         "signals": {name: UNITS.get(name, "") for name in signals},
+        "needed": controller.model.info.signals,
         "reads_torque": "ankle_torque" in controller.model.info.signals,
         "statuses": STATUS_CODES,
         "faults": FAULT_BITS,

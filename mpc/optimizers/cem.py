@@ -30,7 +30,7 @@ class CEM(Sampling):
         return type(self) is CEM and self.cost is None
 
     def refit(self, plans: Array, costs: Array) -> tuple[Array, Array]:
-        elite = costs <= ranked(costs, self.elites - 1)  # at least half of the plans are feasible
+        elite = (costs <= ranked(costs, self.elites - 1)) & (costs < np.inf)  # a user's cost may forbid nearly all
         weights = elite / elite.sum()
         mean = weights @ plans
         return mean, np.sqrt(weights @ np.square(plans - mean))
