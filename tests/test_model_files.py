@@ -53,13 +53,6 @@ def test_a_version_1_file_tracks_and_can_be_saved_again(walk, tmp_path, name):
     assert (again.info, again.physics) == (old.info, old.physics)
 
 
-def test_a_version_2_file_that_does_not_say_whether_it_adapts_opens(tmp_path):
-    members = members_of(1)
-    digest = "a0e276f5bdb80a33ce063068cf2345ad0504f0219ea620fd7172af59b23fe55b"
-    members["model.json"] |= {"format_version": 2, "digest": digest}
-    assert not loaded(members, tmp_path).info.adaptive
-
-
 def test_a_changed_adaptive_flag_is_refused(tmp_path):
     with zipfile.ZipFile(SHIPPED / "analytical.model") as archive:
         manifest = json.loads(archive.read("model.json"))

@@ -6,6 +6,7 @@ device or a retrained model needs no new build; and the code comes in short part
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from heapq import heappop, heappush
 
 import casadi as ca
@@ -181,7 +182,7 @@ class _Code:
 
     def _call(self, callee: ca.Function, arguments: list[str | int]) -> list[str]:
         """Call a function from one column to another, and give its results."""
-        listing, sources = listed(callee, Lanes())
+        listing, sources = _listed_callee(callee.serialize())
         given, output = self.reserved, self.reserved + len(arguments)
         work = output + len(listing.places)
         self.operations += [
@@ -194,6 +195,11 @@ class _Code:
         self.declarations += f"{listing.declaration};\n"
         self.reserved = work + listing.work
         return [f"z[{n}]" for n in range(output, work)]
+
+
+@lru_cache(maxsize=4)
+def _listed_callee(serialised: str) -> tuple[Listing, dict[str, str]]:
+    return listed(ca.Function.deserialize(serialised), Lanes())
 
 
 def _at(array: str, element: int, stride: int) -> str:
