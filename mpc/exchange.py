@@ -16,12 +16,14 @@ def writer(routine: Routine, array: Array) -> Callable[[Observation, object, obj
     """The function that writes an observation, and the sent and applied currents, in the order of `Call`."""
     names = "winding_temperature", *routine.design.signals
     memory = array[routine.places.call.flat[0] :].data
-    pack, read, nan = struct.Struct(f"{len(routine.places.call.flat)}d").pack_into, attrgetter(*names), math.nan
+    pack, read = struct.Struct(f"{len(routine.places.call.flat)}d").pack_into, attrgetter(*names)
+    or_nan = {None: math.nan}.get
 
     def write(observation: Observation, sent: object, applied: object) -> None:
         given = sent, sent is not None, applied, applied is not None
         try:
-            pack(memory, 0, observation.time, *[nan if each is None else each for each in given + read(observation)])
+            values = given + read(observation)
+            pack(memory, 0, observation.time, *map(or_nan, values, values))
         except Exception:  # a signal is absent, or is not a number
             readings = (getattr(observation, name, None) for name in names)
             pack(memory, 0, *map(as_number, (observation.time, *given, *readings)))

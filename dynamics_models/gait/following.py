@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import casadi as ca
 import numpy as np
@@ -63,10 +62,11 @@ class StrideFollower(PreviewStage):
         own, tracker = state.own, state.own.tracker
         ticks = np.arange(len(own.coming), dtype=float)
         track, show = (staged(state, self.first, stage, len(ticks)) for stage in (_tracked, _shown))
+        once = np.ones(1)
         matches, cycle = _around(self._matches), _around(self._cycle)
 
         def advance() -> None:
-            own.matches.flat[:] = matches(tracker.phase + tracker.cadence * state.elapsed)
+            own.matches.flat[:] = matches(tracker.phase + tracker.cadence * state.elapsed * once)[0]
             track()
             own.coming[:] = cycle(tracker.phase + tracker.cadence * own.period * ticks)
             show()
@@ -74,15 +74,17 @@ class StrideFollower(PreviewStage):
         return advance
 
 
-def _around(table: Array) -> Callable[[Any], Array]:
+def _around(table: Array) -> Callable[[Array], Array]:
     """From phases to the rows of a table over one cycle, along straight lines."""
     closed = np.vstack([table, table[:1]], dtype=np.float32)  # half the flash of doubles
 
-    def rows(phases: Any) -> Array:
+    both = np.array([[0.0], [1.0]])
+
+    def rows(phases: Array) -> Array:
         place = wrapped(phases, 1.0) * len(table)
         below = np.floor(place)
-        before = pick(closed, below).astype(float)
-        return before + (place - below)[..., None] * (pick(closed, below + 1).astype(float) - before)
+        before, after = pick(closed, below + both).astype(float)
+        return before + (place - below)[:, None] * (after - before)
 
     return rows
 

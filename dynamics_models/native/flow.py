@@ -70,7 +70,7 @@ def outside(function: Callable[[], Any]) -> Callable[[], Any]:
 def pick(array: Any, index: Any) -> Any:
     """`array[index]` along the first axis, for numbers that are computed. They are held within the array."""
     if not isinstance(index, Traced):
-        return np.take(array, np.fmin(np.fmax(index, 0), len(array) - 1).astype(int), 0)
+        return array.take(np.fmin(np.fmax(index, 0), len(array) - 1).astype(int), 0)
     return _picked(array, index, 1).reshape((*index.shape, *array.shape[1:]))
 
 
