@@ -34,7 +34,7 @@ from simulation.walks import Walk
 
 BASELINES = ("motor-off", "static-inverse", *TUNED)
 SHIPPED_GAINS = Path(__file__).parent / "shipped_gains.json"
-TRAINING_SECONDS = 1200.0  # of simulated walking that a wearer's models learn from
+TRAINING_SECONDS = 600.0  # of simulated walking that a wearer's models learn from
 _FINE_TUNING = Schedule(epochs=10, epoch_samples=30_000)  # more predicts better, and controls no better
 
 ModelSource = str | PathLike | Model
