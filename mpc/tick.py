@@ -29,7 +29,7 @@ from mpc.supervision.checks import BRIDGE, CHECKS
 from mpc.supervision.ladder import Ladder, blended, passive_current, slew
 from mpc.supervision.pace import Pace, paced
 from mpc.supervision.residuals import Balance, Promise, Wiring, balanced, kept, mistimed, promised, unloaded, wired
-from mpc.supervision.screen import Context, Screen, screen_residuals, screened
+from mpc.supervision.screen import Context, Screen, misled, screen_residuals, screened
 from mpc.supervision.supervisor import Alarms, Level, Supervisor, tripped
 
 RUNGS = "first", "second"
@@ -228,7 +228,7 @@ def thought(design: Design, tick: Tick) -> Tick:
     residuals = _clock_residuals(period, tick.pace) | screen_residuals(screen)
     untimely = {name: CHECKS[name].exceeded(residuals[name]) for name in ("starting", "stall", "slow", "stuck")}
     just_stuck = untimely["stuck"] * (tick.pace.assumed <= period)
-    gap = ca.mmax(ca.vertcat(untimely["starting"], untimely["stall"], just_stuck, screen.agreement.anchor.believed))
+    gap = ca.mmax(ca.vertcat(untimely["starting"], untimely["stall"], just_stuck, misled(screen, elapsed)))
     news = replace(
         tick.memory.sensed,
         readings={name: screen.sensors[name].reading for name in shape.heard},

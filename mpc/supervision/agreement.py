@@ -14,6 +14,7 @@ _DRIFT = 0.035, 0.07  # rad by which the two may drift apart, beyond what an unc
 #                       rigid drive, and behind a series spring
 _MEMORY = 0.2  # s over which drift and evidence are forgotten
 _PROOF = 0.15  # rad of motion in agreement that restore trust
+_OPPOSED = 1.0  # rad/s in opposite directions that renew a doubt, since a wound spring hides the drift
 _CLEARING = 0.05  # rad of it over which the evidence then fades
 _PARDON = 0.6  # s without drift that restore it too, unless it is lost again and again
 _STRIKES, _STRIKE_MEMORY = 2.5, 20.0  # how often that is, and over how many seconds
@@ -24,8 +25,15 @@ _NOISE = 0.06  # rad/s of difference that are no evidence
 _CALM = 0.5  # strain below which a difference counts for less: a working spring sets the two apart as well
 _CONVICTION = 0.3  # rad of evidence at most, so that a wrong verdict can be overturned
 _SMOOTH = 0.25, 0.9  # rad/s by which one sensor's speed may change more than the other's in a tick: rigid, and sprung
+_RATTLES, _RATTLE_MEMORY = 5.0, 0.3  # times the usual such change that is allowed besides a spring, over so many s
 _JOLT, _JOLT_CONVICTION = 0.1, 0.2  # rad of evidence for each rad/s beyond that, and at most
-_PRESUMPTION = 0.03  # rad of evidence against the motor to begin with, since an encoder can hardly fail without a jolt
+_RATTLE_TIME = (
+    0.015  # s; times that usual change, how far a rattling foot strays from its spring's estimated deflection
+)
+_ABSENCE = 2.0  # rad of evidence a second against the one sensor that is unusable by itself
+_PRESUMPTION = (
+    0.03  # rad of evidence against the motor at first, since a rigid drive's encoder rarely fails without a jolt
+)
 _SPRING_DOUBT = 0.5  # of a series spring's recent deflection, which comes from an estimated torque
 _LAG_DOUBT = 0.002, 0.25, 2.5  # a velocity's lag may be off by these: s, a share of it, and standard deviations
 
@@ -44,6 +52,7 @@ class Agreement:
         strikes: How often trust has been lost lately.
         evidence: How much further the motor has strayed from the expected speed than the encoder has, rad.
         jolts: The same from sudden changes of speed, which the sensor that fails shows and the other does not.
+        rattle: The usual size of such a change, rad/s. A light foot rattles on a series spring.
         encoder_speed: In the last tick, rad/s.
         by_encoder: With `by_motor`, the smoothed speed, rad/s.
         cross: With `square`, the sums that give the ratio of the one to the other.
@@ -61,6 +70,7 @@ class Agreement:
     strikes: Expression = 0.0
     evidence: Expression = 0.0
     jolts: Expression = 0.0
+    rattle: Expression = 0.0
     encoder_speed: Reading = field(default_factory=Reading)
     by_encoder: Expression = 0.0
     by_motor: Expression = 0.0
@@ -101,7 +111,7 @@ def agreed(
     both = timely * angle.believed * state.angle.believed * motor.believed * state.speed.believed
     lag = belief.mean.traits.velocity_filter + belief.mean.traits.velocity_delay
     driven = (speed + state.speed.value) / 2 * elapsed + lag * (speed - state.speed.value)
-    deflection = 0.0
+    deflection, springy = 0.0, device.series_stiffness is not None
     if device.series_stiffness is not None:
         deflection = (estimator.balance - device.cam.torque(place)) / device.series_stiffness
     moved = angle.value - state.angle.value
@@ -120,17 +130,18 @@ def agreed(
     wound = ca.fmax(toward(state.wound, 0, _MEMORY), ca.fabs(deflection - recent_deflection))
     unsure = belief.deviation(lambda mean: mean.traits.velocity_filter + mean.traits.velocity_delay)
     lag_doubt = _LAG_DOUBT[0] + _LAG_DOUBT[1] * lag + _LAG_DOUBT[2] * unsure
-    tolerance = (
-        _DRIFT[device.series_stiffness is not None] + lag_doubt * ca.fabs(speed - recent_speed) + _SPRING_DOUBT * wound
-    )
+    tolerance = _DRIFT[springy] + lag_doubt * ca.fabs(speed - recent_speed) + _SPRING_DOUBT * wound
+    tolerance += springy * _RATTLE_TIME * state.rattle
     strain = ca.fabs(drift) / tolerance
 
     by_encoder = ca.if_else(both, toward(state.by_encoder, moved / elapsed, _SMOOTHING), state.by_encoder)
     by_motor = ca.if_else(both, toward(state.by_motor, driven / elapsed, _SMOOTHING), state.by_motor)
     matching = both * (ca.fabs(by_encoder - by_motor) < 0.5 * ca.fabs(by_encoder))
-    strikes = toward(state.strikes, 0, _STRIKE_MEMORY) + (strain > 1) * (state.doubt == 0)
+    opposed = both * (state.doubt > 0) * (by_encoder * by_motor < -(_OPPOSED**2))
+    disagree = ca.logic_or(strain > 1, opposed)
+    strikes = toward(state.strikes, 0, _STRIKE_MEMORY) + disagree * (state.doubt == 0)
     proof = matching * ca.fabs(moved) + both * (strain < 0.5) * (strikes < _STRIKES) * _PROOF * elapsed / _PARDON
-    doubt = ca.if_else(strain > 1, _PROOF, ca.fmax(state.doubt - proof, 0))
+    doubt = ca.if_else(disagree, _PROOF, ca.fmax(state.doubt - proof, 0))
 
     # In walking the wearer's usual motion is the third witness, and otherwise the answer to the current.
     recent_current = toward(state.recent_current, estimator.acted, _RESPONSE)
@@ -142,10 +153,11 @@ def agreed(
     against -= clip(against, -_NOISE, _NOISE)
     against *= ca.fmin(ca.fmax(strain / _CALM, doubt > 0), 1) ** 2
     jolt = ca.fabs(speed - state.speed.value) - ca.fabs(moved / elapsed - state.encoder_speed.value)
-    smooth = _SMOOTH[device.series_stiffness is not None]
+    smooth = _SMOOTH[springy] + _RATTLES * springy * state.rattle
+    rattle = toward(state.rattle, both * state.encoder_speed.believed * ca.fmin(ca.fabs(jolt), smooth), _RATTLE_MEMORY)
     jolt = state.encoder_speed.believed * (jolt - clip(jolt, -smooth, smooth))
     evidence = ca.if_else(ca.fmax(doubt, strikes > _RECENT), state.evidence, toward(state.evidence, 0, _MEMORY))
-    evidence += both * against * elapsed
+    evidence += (both * against + _ABSENCE * (angle.believed - motor.believed)) * elapsed
     # Only the jolts that lead up to a first doubt count, since a sound foot jolts too.
     settled = ca.logic_or(state.doubt > 0, state.strikes > _RECENT)
     jolts = ca.if_else(settled, state.jolts, toward(state.jolts, 0, _MEMORY) + both * _JOLT * jolt)
@@ -153,7 +165,7 @@ def agreed(
     clearing = 1 + (doubt == 0) * matching * ca.fabs(moved) / _CLEARING
     evidence = clip(evidence / clearing, -_CONVICTION, _CONVICTION)
     jolts = clip(jolts / clearing, -_JOLT_CONVICTION, _JOLT_CONVICTION)
-    encoder_to_blame = evidence + jolts + _PRESUMPTION < 0
+    encoder_to_blame = evidence + jolts + (not springy) * _PRESUMPTION < 0
     return Agreement(
         angle=reckoned,
         speed=Reading(speed, motor.believed),
@@ -164,6 +176,7 @@ def agreed(
         strikes=strikes,
         evidence=evidence,
         jolts=jolts,
+        rattle=rattle,
         encoder_speed=Reading(moved / elapsed, both),
         by_encoder=by_encoder,
         by_motor=by_motor,

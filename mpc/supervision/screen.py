@@ -173,6 +173,13 @@ def screened(device: Device, period: float, state: Screen, raw: Mapping[str, Exp
     return replace(state, sensors=sensors, clean=clean, agreement=agreement)
 
 
+def misled(state: Screen, elapsed: Expression) -> Expression:
+    """Whether an ankle sensor has just been given up, so that what the estimator made of its last readings must go."""
+    doubted = state.sensors["motor_velocity"].doubted
+    patience = BRIDGE * (1 - state.agreement.bad_velocity)
+    return ca.logic_or(state.agreement.anchor.believed, (doubted > patience) * (doubted - elapsed <= patience))
+
+
 def screen_residuals(state: Screen) -> dict[str, Expression]:
     """For the supervisor."""
     residuals = {
