@@ -17,7 +17,7 @@ def writer(routine: Routine, array: Array) -> Callable[[Observation, object, obj
     names = "winding_temperature", *routine.design.signals
     memory = array[routine.places.call.flat[0] :].data
     pack, read = struct.Struct(f"{len(routine.places.call.flat)}d").pack_into, attrgetter(*names)
-    or_nan = {None: math.nan}.get
+    or_nan: Callable[[object, object], object] = dict[object, object]({None: math.nan}).get
 
     def write(observation: Observation, sent: object, applied: object) -> None:
         given = sent, sent is not None, applied, applied is not None

@@ -1,4 +1,6 @@
 import os
+import shlex
+import shutil
 from functools import cache
 from pathlib import Path
 
@@ -8,9 +10,17 @@ from dynamics_models import Schedule, Trainer, Training, load_model
 from simulation import collect, generate_walk
 
 os.environ["MPLBACKEND"] = "Agg"
+if shutil.which("cc"):
+    os.environ.setdefault("CC", shlex.quote(str(Path(__file__).with_name("quick_cc"))))
 
 SHARED = Path(__file__).parents[2] / "shared"
 QUICK = Training(schedule=Schedule(epochs=3))
+
+
+@pytest.fixture
+def usual_compiler(monkeypatch):
+    """As users have it, for the tests of the generated code itself."""
+    monkeypatch.delenv("CC", raising=False)
 
 
 @pytest.fixture(scope="session")

@@ -16,7 +16,10 @@ from mpc.optimizers.quadratic import by_daqp
 from simulation.lineup import BASELINES, named_controller
 from tests import exported as e
 
-pytestmark = pytest.mark.skipif(compiler() is None, reason="needs a C compiler")
+pytestmark = [
+    pytest.mark.skipif(compiler() is None, reason="needs a C compiler"),
+    pytest.mark.usefixtures("usual_compiler"),
+]
 REFERENCE = GaitReference.level_walking(85.0)
 
 

@@ -16,7 +16,10 @@ from simulation.lineup import named_controller
 from tests import exported as e
 from tests.helpers import Flaky
 
-pytestmark = pytest.mark.skipif(not (shutil.which("cmake") and shutil.which("cc")), reason="needs CMake and a compiler")
+pytestmark = [
+    pytest.mark.skipif(not (shutil.which("cmake") and shutil.which("cc")), reason="needs CMake and a compiler"),
+    pytest.mark.usefixtures("usual_compiler"),
+]
 REFERENCE = GaitReference.level_walking(85.0)
 QUICKER = "-fno-sanitize=pointer-overflow,null,alignment,object-size"  # these triple the build's time
 AGREEMENT = 1e-3  # A

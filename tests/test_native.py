@@ -17,7 +17,10 @@ from dynamics_models.native.toolchain import compiler
 from dynamics_models.native.trace import Untraceable
 from tests.exported import interpreted
 
-pytestmark = pytest.mark.skipif(compiler() is None, reason="needs a C compiler")
+pytestmark = [
+    pytest.mark.skipif(compiler() is None, reason="needs a C compiler"),
+    pytest.mark.usefixtures("usual_compiler"),
+]
 ODD = [np.nan, np.inf, -np.inf, 0.0, 1e-300, -1e300, 25.0, -0.3, 1.0]
 
 
