@@ -24,6 +24,7 @@ from mpc import (
 )
 from simulation import Imperfections, ReferencePlant, generate_walk, run_closed_loop
 from simulation.faults import SensorFault
+from simulation.timing import recorded_ticks
 from tests.helpers import Flaky, Spy, standing
 from tests.ordeals import OTHER_FAULTS, SENSOR_FAULTS, Campaign, hostile_run
 
@@ -208,11 +209,13 @@ def test_the_start_climbs_the_ladder(shipped, reference):
 
 
 def test_one_bad_sample_poisons_nothing(shipped, walk, reference):
-    sound, spoiled = (
-        [command.current for command in commands_under(Controller(shipped("gru"), reference), walk, reference, fault)]
-        for fault in (None, SensorFault("nan", ["ankle_angle", "grf_prosthesis"], 5.0, 0.01))
-    )
-    assert np.sqrt(np.mean(np.subtract(sound, spoiled)[560:] ** 2)) < 0.5
+    """In replay, since two closed loops part for good at the encoder's next step."""
+    ticks, runs = recorded_ticks(shipped("gru"), walk), []
+    for fault in lambda seen: seen, SensorFault("nan", ["ankle_angle", "grf_prosthesis"], 5.0, 0.01):
+        controller = Controller(shipped("gru"), reference, clock=float)
+        runs.append([controller.step(fault(seen), sent_current=sent).current for seen, sent in ticks])
+    gap = np.subtract(*runs)
+    assert gap[500] != 0 and np.sqrt(np.mean(gap[560:] ** 2)) < 0.1
 
 
 @pytest.mark.parametrize(
