@@ -70,7 +70,7 @@ def walked(controller, leg, seconds=8.0):
         ("late-velocity", lambda found: found.velocity_lag, 0.02, 0.004),
         ("filtered-velocity", lambda found: found.velocity_lag, 1 / (math.tau * 12), 0.003),
         ("weak-motor", lambda found: found.gain, 0.75, 0.08),
-        # Walking hardly tells a wearer from a socket, so their stiffness is added. These are within about a factor of two.
+        # Walking hardly tells a wearer from a socket, so their stiffness is added. These are rough: a factor of two.
         ("stiff-wearer", lambda found: math.log2(found.wearer.stiffness + found.socket), math.log2(3000), 0.74),
         ("damped-wearer", lambda found: math.log2(found.wearer.damping), math.log2(55), 1.08),
         ("load-cell-high", lambda found: found.offsets["grf_prosthesis"], 150, 10),
