@@ -11,7 +11,7 @@ from dynamics_models.estimation.process import Impedance
 
 # Each is the size at which it alone takes a factor down to 1/√2. They were tuned with the estimator's constants.
 _UNSURE_LAG = 0.0023  # s, standard deviation of the whole lag
-_UNSURE_SWING_LAG, _RESPONSE = 0.0017, 7.1  # the same in swing, on a device that gains this many rad/s² per A
+_UNSURE_SWING_LAG = 0.0017  # the same in swing, on the paper's device
 _UNSURE_WEARER = 1.8  # standard deviation of the logarithms of stiffness and damping
 _LAG = 0.05  # s
 _FIRM = Impedance(stiffness=1000.0, damping=250.0, socket=4500.0)
@@ -30,6 +30,11 @@ class Caution:
     swing: Expression = 1.0
 
 
+def nimbleness(device: Device) -> float:
+    """How hard one ampere accelerates the ankle, as a multiple of what it does on the paper's device."""
+    return device.acceleration_per_amp / Device().acceleration_per_amp
+
+
 def caution_of(device: Device, estimator: Estimator) -> Caution:
     """Lower on a leg that is late or firm, and while the estimator is unsure whether it is."""
     belief = estimator.filter.belief
@@ -38,8 +43,7 @@ def caution_of(device: Device, estimator: Estimator) -> Caution:
     vague = belief.deviation(lambda mean: mean.traits.stiffness) ** 2
     vague += belief.deviation(lambda mean: mean.traits.damping) ** 2
     late = 1 + ((traits.delay + traits.velocity_filter + traits.velocity_delay) / _LAG) ** 2
-    nimble = device.torque_per_amp(0.0) / (device.rotor_inertia(0.0) + device.foot_inertia) / _RESPONSE
     shares = (getattr(wearer, name) / getattr(_FIRM, name) for name in ("stiffness", "damping", "socket"))
     firm = 1 + sum(share**2 for share in shares)
     torque = 1 / ca.sqrt((1 + (unsure / _UNSURE_LAG) ** 2 + vague / _UNSURE_WEARER**2) * firm * late)
-    return Caution(torque, 1 / ca.sqrt((1 + (nimble * unsure / _UNSURE_SWING_LAG) ** 2) * late))
+    return Caution(torque, 1 / ca.sqrt((1 + (nimbleness(device) * unsure / _UNSURE_SWING_LAG) ** 2) * late))

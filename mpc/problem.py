@@ -13,6 +13,7 @@ from dynamics_models.errors import require_non_negative, require_positive
 from dynamics_models.native.flow import variable, when
 from dynamics_models.native.kernel import Kernel
 from dynamics_models.signals import Array
+from mpc.caution import nimbleness
 from mpc.rung import Failure
 from mpc.tick import Tick
 
@@ -26,7 +27,8 @@ class Weights:
         swing_angle: Angle error with no load on the foot, 1/rad².
         swing_load: Load at which that weight has faded to nothing, body weights.
         current: 1/A².
-        current_change: Change of current from one tick to the next, 1/A².
+        current_change: Change of current from one tick to the next, 1/A². On a device that one ampere accelerates n
+            times as hard as the paper's, it counts n² times, so that a light rotor does not chatter.
         angle_limit: Angle beyond the soft limits, 1/rad².
         speed_limit: Ankle speed beyond what the motor may do, s²/rad².
         fade: Time constant, s, with which the tracking and current weights fall along the horizon, since
@@ -85,9 +87,8 @@ class TrackingProblem:
 
         identity, changes = np.eye(n), np.eye(n) - np.eye(n, k=1)
         self._effort = np.zeros((n + 1, 2 * n))
-        self._effort[:-1] = np.hstack(
-            [math.sqrt(weights.current_change) * changes, math.sqrt(weights.current) * identity]
-        )
+        change = math.sqrt(weights.current_change) * max(nimbleness(device), 1.0)
+        self._effort[:-1] = np.hstack([change * changes, math.sqrt(weights.current) * identity])
         self._effort *= np.tile(weights.fading(n, period), 2)
         self._effort_gram = self._effort @ self._effort.T
         self._stiff, self._damp = np.zeros((2, 2 * n, 2 * n))

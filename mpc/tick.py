@@ -209,7 +209,15 @@ def sensed(design: Design, tick: Tick) -> Tick:
 
     distrusted = design.supervisor.distrusted(tick.alarms)
     timely = (pace.stuck + tick.pace.stuck == 0) * (pace.elapsed < _LONGEST_COMPARED * period)
-    context = Context(memory.wearing.mass, pace.elapsed, timely, memory.estimator, memory.sensed.preview, distrusted)
+    context = Context(
+        mass=memory.wearing.mass,
+        elapsed=pace.elapsed,
+        timely=timely,
+        estimator=memory.estimator,
+        preview=memory.sensed.preview,
+        flowed=charge.flowed / pace.elapsed,
+        distrusted=distrusted,
+    )
     return replace(
         tick,
         pace=pace,

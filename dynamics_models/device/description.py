@@ -207,6 +207,16 @@ class Device(Strict):
         """The rotor's inertia as felt at the ankle, kg m²."""
         return self.motor.inertia * self.ratio(angle) ** 2
 
+    @property
+    def inertia(self) -> float:
+        """Of the rotor and the foot together at zero angle, kg m²."""
+        return float(self.rotor_inertia(0.0) + self.foot_inertia)
+
+    @property
+    def acceleration_per_amp(self) -> float:
+        """Of a free ankle at zero angle, rad/s² per A."""
+        return float(self.torque_per_amp(0.0)) / self.inertia
+
     def drive_torque(self, angle: Expression, velocity: Expression, current: Expression) -> Expression:
         """Geared motor torque less friction, Nm, at the drivetrain's output angle (rad) and speed (rad/s)."""
         geared = self.ratio(angle) * self.motor.torque_constant * current

@@ -28,7 +28,7 @@ class ResponseTest:
         shares = self.signs[:, None] * np.maximum(1 - np.abs(np.arange(longest + 2) - felt[:, None]), 0)
         self._filters = np.array([np.convolve(row, [1, -2, 1]) for row in shares] + [np.zeros(longest + 4)])
         self.lead_in = longest + 3
-        self._amps = (device.rotor_inertia(0.0) + device.foot_inertia) / device.torque_per_amp(0.0)
+        self._amps = 1 / device.acceleration_per_amp
         self._least = 0.05 * device.motor.largest_current
 
     def misfits(self, currents: Array, accelerations: Array) -> Array:

@@ -96,7 +96,7 @@ def filtered(device: Device, period: float, state: Filter, mass: Expression, spr
     belief, afresh = _restarted(device, period, spread, state, seen, belief)
 
     shares = _shares(t, belief.mean.moving, seen, seen.learn * (1 - afresh))
-    jolt = _acceleration_per_amp(device) * (seen.currents.values[0] - seen.currents.values[1])
+    jolt = device.acceleration_per_amp * (seen.currents.values[0] - seen.currents.values[1])
     noise = t.tachometer**2 * ca.exp(state.noisiness) + (t.late_noise * traits.velocity_delay * jolt) ** 2
     belief, error = belief.corrected(
         lambda mean: sensed_speed(mean, elapsed / steps), seen.speed, noise, shares, t.outlier
@@ -144,10 +144,6 @@ def _alike(
     return Moving(motion, torque, rate, speed * np.ones(samples), offset)
 
 
-def _acceleration_per_amp(device: Device) -> float:
-    return device.torque_per_amp(0.0) / (device.rotor_inertia(0.0) + device.foot_inertia)
-
-
 def _noise(device: Device, period: float, mass: Expression, state: Filter, seen: Evidence, known: Known) -> Moving:
     """The variance that each moving quantity gains in a second."""
     t, mean, rough, elapsed = tuning_for(device), state.belief.mean, known.rough, seen.elapsed
@@ -170,7 +166,7 @@ def _noise(device: Device, period: float, mass: Expression, state: Filter, seen:
     beyond = shortfall(device, traits, currents.means(traits.delay - seen.drive_delay, elapsed)[0], speed)
     unsure = (t.clip_noise * known.doubt * clip(beyond / known.doubt / t.clip_reach + 1, 0, 1)) ** 2
     unsure += (t.drive_noise * (currents.values[0] - currents.values[1])) ** 2
-    rotor = (t.speed_noise**2 + unsure * elapsed) * _acceleration_per_amp(device) ** 2
+    rotor = (t.speed_noise**2 + unsure * elapsed) * device.acceleration_per_amp**2
     return replace(noise, motion=noise.motion | {"rotor_speed": rotor, "limb_speed": t.limb_noise**2})
 
 

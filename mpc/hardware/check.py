@@ -73,7 +73,7 @@ class _Nudges:
     """Open-loop doublets that leave the foot where it was, since feedback would run away on a wrong sign."""
 
     def __init__(self, device: Device, seed: int) -> None:
-        torque = _ACCELERATION * (device.rotor_inertia(0.0) + device.foot_inertia) + 2 * device.friction.coulomb
+        torque = _ACCELERATION * device.inertia + 2 * device.friction.coulomb
         size = min(torque / device.torque_per_amp(0.0), _LARGEST_NUDGE * device.motor.largest_current)
         rng = np.random.default_rng(seed)
         doublets = [np.repeat([1, -1, -1, 1], rng.integers(1, 4)) * rng.choice([-1, 1]) for _ in range(80)]

@@ -9,6 +9,7 @@ from dynamics_models.compiled import Expression, clip
 from dynamics_models.estimation.estimator import Estimator
 from dynamics_models.estimation.kalman import Reading
 from dynamics_models.gait.preview import ANGLE, Preview
+from mpc.supervision.spring import Interval, Spring, deflected
 
 _DRIFT = 0.035, 0.07  # rad by which the two may drift apart, beyond what an uncertain lag or spring explains: on a
 #                       rigid drive, and behind a series spring
@@ -27,13 +28,11 @@ _CONVICTION = 0.3  # rad of evidence at most, so that a wrong verdict can be ove
 _SMOOTH = 0.25, 0.9  # rad/s by which one sensor's speed may change more than the other's in a tick: rigid, and sprung
 _RATTLES, _RATTLE_MEMORY = 5.0, 0.3  # times the usual such change that is allowed besides a spring, over so many s
 _JOLT, _JOLT_CONVICTION = 0.1, 0.2  # rad of evidence for each rad/s beyond that, and at most
-_RATTLE_TIME = (
-    0.015  # s; times that usual change, how far a rattling foot strays from its spring's estimated deflection
-)
+_RATTLE_TIME = 0.015  # s; times that usual change, how far a rattling foot strays from its spring's deflection
+_USUAL = 0.3  # share that the usual motion keeps as a witness, where a series spring is a better one
+_LEAP = 0.025  # rad beyond such a change that convict the encoder at once
 _ABSENCE = 2.0  # rad of evidence a second against the one sensor that is unusable by itself
-_PRESUMPTION = (
-    0.03  # rad of evidence against the motor at first, since a rigid drive's encoder rarely fails without a jolt
-)
+_PRESUMPTION = 0.03, 0.01  # rad of evidence against the motor at first, since an encoder rarely fails without a jolt
 _SPRING_DOUBT = 0.5  # of a series spring's recent deflection, which comes from an estimated torque
 _LAG_DOUBT = 0.002, 0.25, 2.5  # a velocity's lag may be off by these: s, a share of it, and standard deviations
 
@@ -57,7 +56,8 @@ class Agreement:
         by_encoder: With `by_motor`, the smoothed speed, rad/s.
         cross: With `square`, the sums that give the ratio of the one to the other.
         recent_speed: The motor's, averaged over the drift's memory.
-        deflection: Of a series spring, rad; `wound` is the largest recent change in it.
+        wound_up: By how much a series spring's deflection changed in this tick, rad.
+        wound: The largest recent change in a series spring's deflection, rad.
         response: The speed that recent changes of current should have caused, rad/s.
     """
 
@@ -77,7 +77,8 @@ class Agreement:
     cross: Expression = 0.0
     square: Expression = 0.0
     recent_speed: Expression = 0.0
-    deflection: Expression = 0.0
+    wound_up: Expression = 0.0
+    spring: Spring = field(default_factory=Spring)
     recent_deflection: Expression = 0.0
     wound: Expression = 0.4  # a run may begin with the spring wound up, or about to be
     recent_current: Expression = 0.0
@@ -94,12 +95,16 @@ def agreed(
     motor: Reading,
     estimator: Estimator,
     preview: Preview,
+    flowed: Expression,
+    returning: Expression,
     elapsed: Expression,
     timely: Expression,
 ) -> Agreement:
     """Take the two readings (rad, and rad/s of the rotor), with the last tick's estimator and preview.
 
     Args:
+        flowed: The mean current since then, A.
+        returning: Whether the encoder was implausible in the last tick.
         timely: Whether `elapsed` can be trusted, and is short enough to compare them over.
     """
 
@@ -111,13 +116,25 @@ def agreed(
     both = timely * angle.believed * state.angle.believed * motor.believed * state.speed.believed
     lag = belief.mean.traits.velocity_filter + belief.mean.traits.velocity_delay
     driven = (speed + state.speed.value) / 2 * elapsed + lag * (speed - state.speed.value)
-    deflection, springy = 0.0, device.series_stiffness is not None
-    if device.series_stiffness is not None:
-        deflection = (estimator.balance - device.cam.torque(place)) / device.series_stiffness
     moved = angle.value - state.angle.value
+    spring, springy = state.spring, device.series_stiffness is not None
+    jolt = ca.fabs(speed - state.speed.value) - ca.fabs(moved / elapsed - state.encoder_speed.value)
+    smooth = _SMOOTH[springy] + _RATTLES * springy * state.rattle
+    leapt = both * ca.fmax(state.encoder_speed.believed, returning) * (-(jolt + smooth) * elapsed > _LEAP)
+    deflection = wound_up = mirrored = 0.0
+    if springy:
+        late = ca.fmax(belief.mean.traits.delay - estimator.drive_delay, 0) + device.motor.current_lag + lag
+        command = estimator.flowed.after(flowed, elapsed).means(late, elapsed)[0]
+        usable = timely * motor.believed * state.speed.believed
+        interval = Interval(
+            place, moved / elapsed, (state.speed.value, speed), command, usable, both * (1 - leapt), elapsed
+        )
+        spring = deflected(device, belief.mean.traits, spring, interval)
+        deflection, mirrored = spring.read.deflection, spring.mirrored
+        wound_up = deflection - state.spring.read.deflection
     # While the encoder is away the motor keeps the reckoning, so that it must come back to the right place.
     reckoning = timely * (1 - angle.believed) * state.angle.believed * motor.believed * state.speed.believed
-    passed_on = driven - (deflection - state.deflection)
+    passed_on = driven - wound_up
     reckoned = Reading(
         ca.if_else(reckoning, state.angle.value + passed_on, angle.value), ca.fmax(reckoning, angle.believed)
     )
@@ -138,22 +155,22 @@ def agreed(
     by_motor = ca.if_else(both, toward(state.by_motor, driven / elapsed, _SMOOTHING), state.by_motor)
     matching = both * (ca.fabs(by_encoder - by_motor) < 0.5 * ca.fabs(by_encoder))
     opposed = both * (state.doubt > 0) * (by_encoder * by_motor < -(_OPPOSED**2))
-    disagree = ca.logic_or(strain > 1, opposed)
+    disagree = ca.mmax(ca.vertcat(strain > 1, opposed, mirrored, leapt))
     strikes = toward(state.strikes, 0, _STRIKE_MEMORY) + disagree * (state.doubt == 0)
     proof = matching * ca.fabs(moved) + both * (strain < 0.5) * (strikes < _STRIKES) * _PROOF * elapsed / _PARDON
     doubt = ca.if_else(disagree, _PROOF, ca.fmax(state.doubt - proof, 0))
 
     # In walking the wearer's usual motion is the third witness, and otherwise the answer to the current.
     recent_current = toward(state.recent_current, estimator.acted, _RESPONSE)
-    per_amp = device.torque_per_amp(0.0) / (device.rotor_inertia(0.0) + device.foot_inertia)
+    per_amp = device.acceleration_per_amp
     response = toward(state.response, _RESPONSE * per_amp * (estimator.acted - recent_current), _RESPONSE)
     usual = (preview.table[1, ANGLE] - preview.table[0, ANGLE]) / period
     expected = ca.if_else(preview.phase_step > 0, usual, response)
     against = ca.fabs(by_motor - expected) - ca.fabs(by_encoder - expected)
+    if springy:
+        against = _USUAL * against + spring.against_motor
     against -= clip(against, -_NOISE, _NOISE)
     against *= ca.fmin(ca.fmax(strain / _CALM, doubt > 0), 1) ** 2
-    jolt = ca.fabs(speed - state.speed.value) - ca.fabs(moved / elapsed - state.encoder_speed.value)
-    smooth = _SMOOTH[springy] + _RATTLES * springy * state.rattle
     rattle = toward(state.rattle, both * state.encoder_speed.believed * ca.fmin(ca.fabs(jolt), smooth), _RATTLE_MEMORY)
     jolt = state.encoder_speed.believed * (jolt - clip(jolt, -smooth, smooth))
     evidence = ca.if_else(ca.fmax(doubt, strikes > _RECENT), state.evidence, toward(state.evidence, 0, _MEMORY))
@@ -161,15 +178,16 @@ def agreed(
     # Only the jolts that lead up to a first doubt count, since a sound foot jolts too.
     settled = ca.logic_or(state.doubt > 0, state.strikes > _RECENT)
     jolts = ca.if_else(settled, state.jolts, toward(state.jolts, 0, _MEMORY) + both * _JOLT * jolt)
+    jolts = ca.if_else(leapt * (state.doubt == 0), -_JOLT_CONVICTION, jolts)
     # Motion in agreement clears both, so that an old verdict does not decide a new fault.
     clearing = 1 + (doubt == 0) * matching * ca.fabs(moved) / _CLEARING
     evidence = clip(evidence / clearing, -_CONVICTION, _CONVICTION)
     jolts = clip(jolts / clearing, -_JOLT_CONVICTION, _JOLT_CONVICTION)
-    encoder_to_blame = evidence + jolts + (not springy) * _PRESUMPTION < 0
+    encoder_to_blame = evidence + jolts + _PRESUMPTION[springy] < 0
     return Agreement(
         angle=reckoned,
         speed=Reading(speed, motor.believed),
-        anchor=Reading(angle.value - drift, both * (state.doubt == 0) * (doubt > 0) * encoder_to_blame),
+        anchor=Reading(angle.value - drift, both * (state.doubt == 0) * (doubt > 0) * encoder_to_blame * (1 - leapt)),
         drift=clip(drift, -2 * tolerance, 2 * tolerance),
         strain=strain,
         doubt=doubt,
@@ -177,13 +195,14 @@ def agreed(
         evidence=evidence,
         jolts=jolts,
         rattle=rattle,
-        encoder_speed=Reading(moved / elapsed, both),
+        encoder_speed=Reading(ca.if_else(reckoning, passed_on, moved) / elapsed, both),
         by_encoder=by_encoder,
         by_motor=by_motor,
         cross=toward(state.cross, by_encoder * by_motor, 2 * _SMOOTHING),
         square=toward(state.square, by_motor**2, 2 * _SMOOTHING),
         recent_speed=recent_speed,
-        deflection=deflection,
+        wound_up=wound_up,
+        spring=spring,
         recent_deflection=recent_deflection,
         wound=wound,
         recent_current=recent_current,

@@ -50,7 +50,7 @@ def passive_current(
     device: Device, mass: Expression, motion: Motion, load: Expression, elapsed: Expression
 ) -> Expression:
     """The current (A) that makes the device a passive foot: damping, and the part of the spring that no cam gives."""
-    inertia = device.rotor_inertia(0.0) + device.foot_inertia
+    inertia = device.inertia
     cam = (device.cam.torque(-_CAM_ANGLE) - device.cam.torque(_CAM_ANGLE)) / (2 * _CAM_ANGLE)
     stiffness = clip(PASSIVE_STIFFNESS * mass - cam, 0, _SLOW_STIFFNESS * inertia / elapsed**2)
     stiffness *= _AIRBORNE + (1 - _AIRBORNE) * clip(load / _LOADED, 0, 1)

@@ -121,7 +121,7 @@ def wired(
     agreement, motor = screen.agreement, screen.sensors["motor_velocity"]
     speed = agreement.speed.value
     sound = motor.reading.believed * (agreement.strain < 0.5) * (elapsed < 2 * period) * (state.sound + 1)
-    amps = (device.rotor_inertia(0.0) + device.foot_inertia) / device.torque_per_amp(0.0)
+    amps = 1 / device.acceleration_per_amp
     answer = (sound > 3) * amps * (speed - 2 * state.speeds[0] + state.speeds[1]) / period
     delays = np.linspace(0, LONGEST_DELAY, state.currents.numel()) + device.motor.current_lag
     currents = ca.vertcat(*(estimator.flowed.means(delay, elapsed)[0] for delay in delays))

@@ -23,6 +23,7 @@ _FASTEST_JOINT = 15.0  # rad/s
 _HARDEST_WEARER = 3.5  # Nm/kg
 _STALE, _FROZEN = 0.004, 0.02  # rad that one ankle sensor may show while the other repeats itself: before that
 #                                 one is passed over, and before it is frozen
+_SPRUNG = 3.0  # times those behind a series spring, whose deflection is known only roughly
 _STILL_LOAD, _STILL_TORQUE = 0.4, 0.3  # changes, in body weights and Nm/kg, that no ankle sits through unmoved
 _EXPECTED_LOAD = 0.3  # body weights under which a load cell that repeats its idle value is dead
 _SUPPORT = 0.8  # body weights on both feet in walking, below which the other foot's must not repeat itself
@@ -51,7 +52,7 @@ def bounds_of(signal: str, device: Device, mass: Expression) -> Bounds:
     """For a wearer of `mass` kg."""
     weight, motor, stops = mass * GRAVITY, device.motor, device.stops
     hardest = device.torque_per_amp(0.0) * motor.largest_current + _HARDEST_WEARER * mass
-    jerk = hardest / (device.rotor_inertia(0.0) + device.foot_inertia) * device.ratio(0.0)
+    jerk = hardest / device.inertia * device.ratio(0.0)
     force = Bounds(-0.25 * weight, 3 * weight, 45 * weight, 80 * weight, 0.035, 0.05 * weight)
     joint = _FASTEST_JOINT, _FASTEST_JOINT
     return {
@@ -75,6 +76,7 @@ class Sensor:
         repeated: Seconds for which it has not changed, counting only those in walking.
         same: Seconds for which it has not changed.
         missed: For an ankle sensor, how far the other says that the ankle has moved meanwhile, rad.
+        stale: Whether that has been too far. It stands until the sensor changes, though the ankle may come back.
         reading: What later stages get. Its value is the last one believed, `doubted` seconds ago.
     """
 
@@ -87,6 +89,7 @@ class Sensor:
     repeated: Expression = 0.0
     same: Expression = 0.0
     missed: Expression = 0.0
+    stale: Expression = 0.0
     frozen: Expression = 0.0
     reading: Reading = field(default_factory=Reading)
     doubted: Expression = 1e3
@@ -122,6 +125,7 @@ class Context:
 
     Attributes:
         timely: Whether the host's clock has been sound since the last tick.
+        flowed: The mean current since the last tick, A.
         distrusted: By signal, whether a later check has tripped on it.
     """
 
@@ -130,6 +134,7 @@ class Context:
     timely: Expression
     estimator: Estimator
     preview: Preview
+    flowed: Expression
     distrusted: Mapping[str, Expression]
 
 
@@ -143,7 +148,7 @@ def screened(device: Device, period: float, state: Screen, raw: Mapping[str, Exp
     usable = {name: (sensor.age == 0) * (1 - sensor.frozen) for name, sensor in sensors.items()}
     for name in _ANKLE:
         usable[name] *= 1 - context.distrusted[name]
-        usable[name] *= ca.fabs(sensors[name].missed) < _STALE + _slack(device, context, sensors)
+        usable[name] *= 1 - sensors[name].stale
     angle, motor = (Reading(sensors[name].value, usable[name]) for name in _ANKLE)
     agreement = agreed(
         device,
@@ -153,6 +158,8 @@ def screened(device: Device, period: float, state: Screen, raw: Mapping[str, Exp
         motor,
         context.estimator,
         context.preview,
+        context.flowed,
+        state.sensors["ankle_angle"].age > 0,
         context.elapsed,
         context.timely,
     )
@@ -217,7 +224,7 @@ def _sampled(bounds: Bounds, period: float, state: Sensor, raw: Expression, cont
     )
 
 
-def _slack(device: Device, context: Context, sensors: Mapping[str, Sensor]) -> Expression:
+def _slack(device: Device, context: Context) -> Expression:
     """How far a drivetrain can wind up its spring against a fixture that holds the foot still, rad."""
     if device.series_stiffness is None:
         return 0.0
@@ -242,7 +249,7 @@ def _against_each_other(
     driven = (motor.age == 0) * motor.value / device.ratio(context.estimator.motion.rotor) * context.elapsed
     # A velocity that froze first says nothing against the encoder.
     witness = (motor.same <= angle.same + 1.5 * context.elapsed) * (1 - state.agreement.bad_velocity)
-    missed = (angle.same > 0) * (angle.missed + witness * driven)
+    missed = (angle.same > 0) * (angle.missed + witness * (driven - state.agreement.wound_up))
     unmatched = (motor.same > 0) * (motor.missed + state.sensors["ankle_angle"].reading.believed * (moved - driven))
     unmatched += (
         (motor.same > 0) * (1 - state.sensors["ankle_angle"].reading.believed) * (angle.same > 0) * witness * -driven
@@ -258,11 +265,15 @@ def _against_each_other(
         still_current=ca.if_else(still, state.still_current, current),
     )
 
-    limit = _FROZEN + _slack(device, context, sensors)
+    slack = _slack(device, context)
+    rough = 1.0 if device.series_stiffness is None else _SPRUNG
     changed = {}
     for name, sensor, travel in ("ankle_angle", angle, missed), ("motor_velocity", motor, unmatched):
-        frozen = ca.logic_or(sensor.frozen, (sensor.same > 0) * ca.logic_or(silent, ca.fabs(travel) > limit))
-        changed[name] = replace(sensor, missed=travel, frozen=frozen)
+        frozen = ca.logic_or(
+            sensor.frozen, (sensor.same > 0) * ca.logic_or(silent, ca.fabs(travel) > _FROZEN * rough + slack)
+        )
+        stale = (sensor.same > 0) * ca.logic_or(sensor.stale, ca.fabs(travel) > _STALE * rough + slack)
+        changed[name] = replace(sensor, missed=travel, stale=stale, frozen=frozen)
     expected = (context.preview.phase_step > 0) * (context.preview.table[1, LOAD] > _EXPECTED_LOAD)
     dead = (force.same > 0) * expected * (ca.fabs(load) < _EXPECTED_LOAD / 6)
     changed["grf_prosthesis"] = replace(force, frozen=ca.logic_or(force.frozen, dead))
