@@ -7,7 +7,7 @@ from dynamics_models.device.motion import Wearer
 from dynamics_models.errors import AnkleMpcError, AuthorityError, InputError, MissingExtraError
 from dynamics_models.estimation.estimates import Estimates
 from dynamics_models.estimation.outlook import Adaptation
-from dynamics_models.gait import Preview, Stride
+from dynamics_models.gait import Activity, Gait, Preview, Stride
 from dynamics_models.lazy import on_first_use
 from dynamics_models.models.analytical import AnalyticalModel
 from dynamics_models.models.contract import check_model
@@ -46,6 +46,7 @@ else:
     )
 
 __all__ = [
+    "Activity",
     "Adaptation",
     "AffineForecast",
     "AnalyticalModel",
@@ -57,6 +58,7 @@ __all__ = [
     "Estimates",
     "Evaluation",
     "Forecast",
+    "Gait",
     "History",
     "InputError",
     "LearnedModel",

@@ -19,10 +19,15 @@ UNITS = {
     "grf_prosthesis": "N",
     "grf_intact": "N",
     "motor_velocity": "rad/s",
+    "shank_angle": "rad",
+    "shank_velocity": "rad/s",
     "motor_current": "A",
     "ankle_torque": "Nm",
 }
 FEET = ("grf_prosthesis", "grf_intact")
+IMU = ("shank_angle", "shank_velocity")
+GAIT_SENSORS = (*IMU, "foot_contact", "gait_phase")  # that only the gait estimator reads
+GAIT_SIGNALS = ("ankle_angle", *FEET, *GAIT_SENSORS)  # all that it reads
 SENSORS = ("ankle_angle", "hip_angle", "grf_prosthesis", "grf_intact", "motor_velocity")
 
 

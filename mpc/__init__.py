@@ -1,6 +1,6 @@
 """Model predictive and conventional control of a powered ankle's torque."""
 
-from dynamics_models import Adaptation, Estimates, Preview
+from dynamics_models import Activity, Adaptation, Estimates, Gait, Preview
 from mpc.command import Command, Fault, Status, Steppable
 from mpc.controller import Controller
 from mpc.conventional import (
@@ -18,7 +18,14 @@ from mpc.limits import Limits
 from mpc.observation import Observation
 from mpc.optimizers import CEM, CVXPY, IPOPT, MPPI, OPTIMIZERS, SQP, Optimizer, Refined
 from mpc.problem import TrackingProblem, Weights
-from mpc.references import GaitReference, ImpedanceReference, Reference, TrajectoryReference
+from mpc.references import (
+    GaitReference,
+    ImpedanceReference,
+    Reference,
+    ShapedReference,
+    TerrainReference,
+    TrajectoryReference,
+)
 from mpc.wrappers.assistance import Assisted
 from mpc.wrappers.excitation import Excited
 
@@ -29,6 +36,7 @@ __all__ = [
     "MPPI",
     "OPTIMIZERS",
     "SQP",
+    "Activity",
     "Adaptation",
     "Assisted",
     "Command",
@@ -38,6 +46,7 @@ __all__ = [
     "Fault",
     "FeedforwardPD",
     "Gains",
+    "Gait",
     "GaitReference",
     "ImpedanceController",
     "ImpedanceReference",
@@ -52,9 +61,11 @@ __all__ = [
     "Preview",
     "Reference",
     "Refined",
+    "ShapedReference",
     "StaticInverse",
     "Status",
     "Steppable",
+    "TerrainReference",
     "TrackingProblem",
     "TrajectoryReference",
     "Weights",

@@ -1,9 +1,10 @@
 """What a controller answers, and the protocol that every controller follows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Protocol, runtime_checkable
 
+from dynamics_models.gait import Gait
 from dynamics_models.signals import Array
 from mpc.observation import Observation
 
@@ -26,6 +27,9 @@ class Fault(StrEnum):
     GRF_INTACT = "grf_intact"
     HIP_ANGLE = "hip_angle"
     ANKLE_TORQUE = "ankle_torque"
+    SHANK_ANGLE = "shank_angle"
+    SHANK_VELOCITY = "shank_velocity"
+    GAIT_PHASE = "gait_phase"
     OTHER_SENSOR = "other-sensor"  # a further signal that the model or the reference reads
     UNFAMILIAR = "unfamiliar"  # a sound signal is far outside the model's training data
     CURRENT = "current"  # `applied_current` or `sent_current` is implausible
@@ -57,6 +61,7 @@ class Command:
         solve_time: How long this call took on the controller's clock, s.
         target_angle: rad, what the reference asks for at the next tick if the foot is unloaded.
         faults: Why it was not the top rung; empty if it was.
+        gait: The wearer's phase, speed, slope and activity, as estimated.
     """
 
     current: float
@@ -68,6 +73,7 @@ class Command:
     solve_time: float = 0.0
     target_angle: float = 0.0
     faults: frozenset[Fault] = frozenset()
+    gait: Gait = field(default_factory=Gait)
 
     @property
     def forecast_torque(self) -> Array | None:

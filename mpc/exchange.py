@@ -5,8 +5,9 @@ import struct
 from collections.abc import Callable
 from operator import attrgetter
 
+from dynamics_models.gait.activity import ACTIVITY_CODES, Gait
 from dynamics_models.signals import Array
-from mpc.command import STATUS_CODES, Command
+from mpc.command import STATUS_CODES, Command, Fault
 from mpc.observation import Observation, as_number
 from mpc.routine import Routine
 from mpc.supervision.supervisor import Level
@@ -39,13 +40,24 @@ def reader(routine: Routine, array: Array) -> Callable[[], Command]:
     plan, forecast = (array[each[0] : each[-1] + 1].copy for each in (places.answers.plan, places.answers.forecast))
     statuses = {float(code): name for name, code in STATUS_CODES.items()}
     planning = float(Level.SECOND) if routine.rungs[0].deadline else -1.0
+    report = routine.whole_places.following.live.gait.report
+    phase, speed, slope, activity = report.phase, report.speed, report.slope, report.activity
+    activities = {float(code): name for name, code in ACTIVITY_CODES.items()}
+    no_faults: frozenset[Fault] = frozenset()
 
     def read() -> Command:
-        command = Command(memory[current], memory[target], statuses[memory[status]])
-        command.target_angle = memory[target_angle]
-        if memory[served] <= planning:
-            command.plan = plan()
-            command.forecast = forecast()
-        return command
+        planned = memory[served] <= planning
+        return Command(
+            memory[current],
+            memory[target],
+            statuses[memory[status]],
+            "",
+            plan() if planned else None,
+            forecast() if planned else None,
+            0.0,
+            memory[target_angle],
+            no_faults,
+            Gait(memory[phase], memory[speed], memory[slope], activities[memory[activity]]),
+        )
 
     return read

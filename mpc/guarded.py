@@ -2,25 +2,29 @@
 
 import time
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import cloudpickle
 
 from dynamics_models import Adaptation, Estimates, History, Model, Preview
-from dynamics_models.errors import require_between, require_type
+from dynamics_models.errors import InputError, require_between, require_type
 from dynamics_models.estimation.forgetting import forget
+from dynamics_models.gait.profile import Profile
 from dynamics_models.models.history import Memory, Shape
 from dynamics_models.native.program import Program
-from dynamics_models.records import view
+from dynamics_models.records import array_of, view
+from dynamics_models.signals import GAIT_SENSORS, Array
 from mpc.command import Command, Status
 from mpc.exchange import reader, writer
 from mpc.host import PythonHost
 from mpc.limiter import Allowed
 from mpc.limits import Limits
 from mpc.observation import Observation
-from mpc.references.reference import Reference
+from mpc.references.reference import Previewer, Reference
 from mpc.routine import Routine
 from mpc.rung import Rung
 from mpc.supervision.screen import Screen
@@ -30,15 +34,9 @@ from mpc.tick import RUNGS, Design, Situation, Tick
 
 _OK = Status.OK
 _LEAST_TOLERANCE = 0.03, 0.06  # rad by which a forecast of the angle may miss: on a rigid drive, and behind a spring
-_BOUND = (
-    "_state",
-    "_host",
-    "_program",
-    "_write",
-    "_read",
-    "history",
-    "problem",
-)  # tied to the array, so a copy makes them anew
+_OTHER_WEARER = 1.25  # the factor in mass beyond which a new reference is for someone else
+# These are tied to the array, so a copy makes them anew.
+_BOUND = "_whole", "_state", "_host", "_program", "_write", "_read", "history", "problem"
 
 
 class GuardedController(ABC):
@@ -48,7 +46,6 @@ class GuardedController(ABC):
 
     Attributes:
         model: Gives the device, the rate and the signals.
-        reference: What to track. Another, for the same wearer and sensors, takes effect at the next `reset`.
         history: This run's memory.
         routine: Its stages and their first state, as `export` takes them.
     """
@@ -72,7 +69,8 @@ class GuardedController(ABC):
         require_type(Adaptation, adaptation=adaptation)
         require_type(Callable, clock=clock)
         self.model = model
-        self.reference = reference
+        self._reference = reference
+        self._offer: deque[tuple[Array, Previewer | None]] = deque(maxlen=1)
         self.horizon = horizon
         self.device = model.physics.device
         self.period = 1 / model.rate
@@ -81,7 +79,7 @@ class GuardedController(ABC):
             require_between(0.0, horizon / 2 * self.period, actuation_delay=actuation_delay)
 
         mass = reference.mass or model.physics.mass
-        signals = tuple(dict.fromkeys([*shape.heard, *reference.signals]))
+        signals = tuple(dict.fromkeys([*shape.heard, *GAIT_SENSORS, *reference.signals]))
         law = self._first_law()
         self._design = Design(shape, Supervisor(signals, self._needs()), self._law, self._law_layout())
         heavier = {name: mass / model.physics.mass if name.startswith("grf") else 1.0 for name in model.info.ranges}
@@ -89,8 +87,7 @@ class GuardedController(ABC):
         tolerance = max(_LEAST_TOLERANCE[self.device.series_stiffness is not None], 3 * model.info.angle_error)
         memory = Memory.first(shape, mass, adaptation)
         first = Tick.first(self._design, Screen.first(signals, ranges), memory, law, tolerance)
-        self.routine = Routine(self._design, first, reference.stage(self.period, shape.span), self._rungs())
-        self._tracked = reference
+        self.routine = Routine(self._design, first, reference.profile(mass), self._rungs())
         self._array = self.routine.first_array.copy()
         self._limits = limits
         self._bind()
@@ -118,9 +115,10 @@ class GuardedController(ABC):
         """Those one or two rungs."""
 
     def _bind(self) -> None:
-        self._state = view(self.routine.first, self._array).tick
+        self._whole = view(self.routine.first, self._array)
+        self._state = self._whole.tick
         self.history = History(self._design.shape, self._state.memory)
-        self._host = host = PythonHost(self._design, self._state, time.perf_counter)
+        self._host = host = PythonHost(self._design, self._whole, time.perf_counter)
         self._program = Program(self._array, partial(self.routine.bind, host=host))
         self._write = writer(self.routine, self._array)
         self._read = reader(self.routine, self._array)
@@ -128,33 +126,52 @@ class GuardedController(ABC):
     def __getstate__(self) -> dict[str, Any]:
         saved = {name: value for name, value in vars(self).items() if name not in _BOUND}
         # A reference's previewer may be a closure, which a plain copy would share and `pickle` refuse.
-        return saved | {"_host": (self.clock, self._host.wording, cloudpickle.dumps(self._host.previewer))}
+        closures = cloudpickle.dumps((self._host.previewer, saved.pop("_offer")))
+        return saved | {"_host": (self.clock, self._host.wording, closures)}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         vars(self).update(saved)
         self._bind()
-        self.clock, self._host.wording, previewer = saved["_host"]
-        self._host.previewer = cloudpickle.loads(previewer)
+        self.clock, self._host.wording, closures = saved["_host"]
+        self._host.previewer, self._offer = cloudpickle.loads(closures)
 
     def reset(self) -> None:
         """Start a new run from zero current, forgetting all but the limits and the winding's temperature."""
-        if self.reference is not self._tracked:
-            self._track_anew()
+        self._offer.clear()
         self.routine.restart(self._array)
         self.limits = self._limits
-        if self.routine.previewer is None:
-            self._host.previewer = self.reference.start(self.period, self.history.span)
+        self._host.previewer = self._previewer(self.reference, self.routine.profile)
         self._host.wording = Wording({f"{name} failed": rung.failure for name, rung in zip(RUNGS, self.routine.rungs)})
 
-    def _track_anew(self) -> None:
-        """Build the routine again for a reference that has been replaced."""
-        clock, tick = self.clock, self._state.flat  # type: ignore[attr-defined]
-        self.routine = self.routine.tracking(self.reference)
-        self._tracked = self.reference
-        self._array = self.routine.first_array.copy()
-        self._array[self.routine.places.flat] = tick
-        self._bind()
-        self.clock = clock
+    @property
+    def reference(self) -> Reference:
+        """What to track. Another, for the same wearer, can be assigned at any time and from any thread.
+
+        Nothing is built again. It takes over smoothly: at once, or in walking as soon as the foot is in the air.
+        """
+        return self._reference
+
+    @reference.setter
+    def reference(self, reference: Reference) -> None:
+        require_type(Reference, reference=reference)
+        mass = self.routine.first_tick.memory.wearing.mass
+        if reference.mass and not 1 / _OTHER_WEARER < reference.mass / mass < _OTHER_WEARER:
+            raise InputError(f"this controller is for {mass:g} kg, not {reference.mass:g}; build another")
+        if new := set(reference.signals) - set(self._design.supervisor.rungs[-1].signals):
+            raise InputError(f"this controller does not insist on {', '.join(sorted(new))}; build another")
+        profile = reference.profile(mass)
+        self._offer.append((array_of(profile), self._previewer(reference, profile)))
+        self.routine = replace(self.routine, profile=profile)
+        self._reference = reference
+
+    def _previewer(self, reference: Reference, profile: Profile) -> Previewer | None:
+        return reference.start(self.period, self.history.span) if profile.manner.given else None
+
+    def _take_offer(self) -> None:
+        following: Any = self._whole.following
+        following.profile.flat[:], self._host.previewer = self._offer.pop()
+        following.offered = 1.0
+        self._state.answers.trouble["reference"] = 0.0
 
     def forget(self) -> None:
         """Drop what earlier strides taught, as after a change of shoe or ground. It is safe at any tick.
@@ -244,6 +261,8 @@ class GuardedController(ABC):
         host.started = started = host.clock()
         if limits is not None and limits is not self._limits:
             self.limits = limits
+        if self._offer:
+            self._take_offer()
         self._write(observation, sent_current, applied_current)
         self._program.run()
         command = self._read()

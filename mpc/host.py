@@ -3,12 +3,12 @@
 import math
 from collections.abc import Callable
 
-from dynamics_models import History, Preview
+from dynamics_models import Preview
 from dynamics_models.native.flow import outside
 from dynamics_models.native.trace import recording, tracing
 from mpc.observation import Observation
 from mpc.references.reference import Previewer
-from mpc.routine import Action, Host, offering
+from mpc.routine import Action, Host, Whole, offering
 from mpc.rung import Failure, Rung
 from mpc.supervision.supervisor import Level
 from mpc.supervision.wording import Wording
@@ -26,10 +26,10 @@ class PythonHost(Host):
         previewer: Of a reference that stays in Python.
     """
 
-    def __init__(self, design: Design, tick: Tick, clock: Callable[[], float]) -> None:
+    def __init__(self, design: Design, state: Whole, clock: Callable[[], float]) -> None:
         self._design = design
-        self._tick = tick
-        self._history = History(design.shape, tick.memory)
+        self._tick = state.tick
+        self._given = state.following.live.showing.given
         self.clock = clock
         self.started = 0.0
         self.previewer: Previewer | None = None
@@ -45,10 +45,9 @@ class PythonHost(Host):
         signals = {name: None if math.isnan(value) else value for name, value in zip(self._design.signals, values)}
         try:
             preview: Preview = self.previewer(Observation(tick.pace.now, **signals), tick.pace.elapsed)
-            scalars = preview.stiffness + preview.damping + preview.phase + preview.phase_step + preview.priority
-            if not math.isfinite(preview.table.sum() + scalars):
+            if not math.isfinite(preview.table.sum() + sum(preview.scalars)):
                 raise ValueError("its target is not finite")
-            self._history.show(preview)
+            preview.write_to(self._given)
         except Exception as error:  # a user's reference may raise anything
             self.trip("reference", f"{type(error).__name__}: {error}")
         else:

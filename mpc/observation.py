@@ -24,6 +24,10 @@ class Observation:
         grf_intact: The same under the other foot.
         motor_velocity: rad/s of the rotor, positive when it dorsiflexes.
         ankle_torque: Measured torque, Nm, negative in push-off.
+        shank_angle: From the vertical, rad, positive with the foot forward, so that shank + ankle = foot.
+        shank_velocity: Its rate, rad/s. An IMU must give both.
+        foot_contact: 1 while the foot is on the ground, and 0 while it is not.
+        gait_phase: Cycles since heel strike, from 0 to 1, if the host estimates that itself.
         supply_voltage: At the drive, V.
         winding_temperature: °C. It corrects a controller's thermal model, which runs on from the last reading.
         **signals: Further signals, by the names that a model or reference gives them.
@@ -39,6 +43,10 @@ class Observation:
         motor_velocity: float | None = None,
         ankle_torque: float | None = None,
         *,
+        shank_angle: float | None = None,
+        shank_velocity: float | None = None,
+        foot_contact: float | None = None,
+        gait_phase: float | None = None,
         supply_voltage: float | None = None,
         winding_temperature: float | None = None,
         **signals: float | None,
@@ -50,6 +58,10 @@ class Observation:
         self.grf_intact = grf_intact
         self.motor_velocity = motor_velocity
         self.ankle_torque = ankle_torque
+        self.shank_angle = shank_angle
+        self.shank_velocity = shank_velocity
+        self.foot_contact = foot_contact
+        self.gait_phase = gait_phase
         self.supply_voltage = supply_voltage
         self.winding_temperature = winding_temperature
         for name, value in signals.items():

@@ -1,19 +1,18 @@
 """One call of a controller, from its inputs in the state to its command there. Every way of running it starts here."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from dynamics_models import InputError
-from dynamics_models.gait.previewer import Previewing, PreviewStage
+from dynamics_models.gait.following import Following, following
+from dynamics_models.gait.profile import Profile
 from dynamics_models.machine import staged
 from dynamics_models.native.flow import when
 from dynamics_models.records import array_of, view
-from dynamics_models.signals import FEET, Array
-from mpc.references.reference import Reference
+from dynamics_models.signals import GAIT_SIGNALS, Array
 from mpc.rung import Rung
 from mpc.supervision.supervisor import Level
 from mpc.tick import RUNGS, Design, Tick, acted, sensed, thought
@@ -23,14 +22,10 @@ Action = Callable[[], None]
 
 @dataclass
 class Whole:
-    """A controller's one state.
-
-    Attributes:
-        previewing: Empty if the reference stays in Python.
-    """
+    """A controller's one state."""
 
     tick: Tick
-    previewing: Previewing | dict[str, Any]
+    following: Following
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,34 +33,32 @@ class Routine:
     """The stages of one controller, in their order. It holds no per-run state.
 
     Attributes:
-        previewer: None if the reference stays in Python.
+        profile: Of its reference. It is only data, so routines that differ in it alone share their code.
     """
 
     design: Design
     first_tick: Tick
-    previewer: PreviewStage | None
+    profile: Profile
     rungs: Sequence[Rung]
 
     @cached_property
     def first(self) -> Whole:
         """The state before the first call."""
-        return Whole(self.first_tick, self.previewer.first if self.previewer else {})
-
-    def tracking(self, reference: Reference) -> "Routine":
-        """The same with another reference."""
-        return replace(self, previewer=reference.stage(self.design.shape.period, self.design.shape.span))
+        return Whole(self.first_tick, Following.first(self.profile, self.design.shape.period, self.design.shape.span))
 
     @property
     def in_python(self) -> tuple[str, ...]:
         """The parts that cannot be compiled."""
-        return ("reference",) * (self.previewer is None) + tuple(p for rung in self.rungs for p in rung.in_python)
+        return ("reference",) * bool(self.profile.manner.given) + tuple(
+            p for rung in self.rungs for p in rung.in_python
+        )
 
     def bind(self, array: Array, host: "Host") -> Action:
         """The call that moves a flat state on."""
         state = view(self.first, array)
         tick, answers = state.tick, state.tick.answers
         sense, think, act = (staged(tick, self.first_tick, stage, self.design) for stage in (sensed, thought, acted))
-        preview = self._preview(state) if self.previewer else host.preview()
+        preview = self._preview(state, host)
         rungs = [host.serving(tick, Level(level), rung) for level, rung in enumerate(self.rungs)]
 
         def run() -> None:
@@ -84,9 +77,14 @@ class Routine:
         return run
 
     @cached_property
+    def whole_places(self) -> Any:
+        """A `Whole` whose every number is that number's place in the flat state."""
+        return view(self.first, np.arange(len(self.first_array)))
+
+    @property
     def places(self) -> Any:
-        """A `Tick` whose every number is that number's place in the flat state."""
-        return view(self.first, np.arange(len(self.first_array))).tick
+        """Its `Tick`."""
+        return self.whole_places.tick
 
     @cached_property
     def first_array(self) -> Array:
@@ -99,18 +97,20 @@ class Routine:
         array[forgotten] = self.first_array[forgotten]
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Routine, (self.design, self.first_tick, self.previewer, self.rungs)
+        return Routine, (self.design, self.first_tick, self.profile, self.rungs)
 
-    def _preview(self, state: Any) -> Action:
-        assert self.previewer
-        tick, previewing, advance = state.tick, state.previewing, self.previewer.bind(state.previewing)
+    def _preview(self, state: Any, host: "Host") -> Action:
+        tick, live = state.tick, state.following.live
+        ask, follow = host.preview(), following(state.following, self.first.following)
 
         def preview() -> None:
-            for name in FEET:
-                previewing.forces[name] = tick.screen.clean[name]
-            previewing.elapsed = tick.pace.elapsed
-            advance()
-            tick.memory.sensed.preview.flat[:] = previewing.preview.flat
+            for _ in when(state.following.profile.manner.given):
+                ask()
+            for name in GAIT_SIGNALS:
+                live.gait.raw[name] = tick.screen.clean[name]
+            live.gait.elapsed = tick.pace.elapsed
+            follow()
+            tick.memory.sensed.preview.flat[:] = live.showing.preview.flat
 
         return preview
 
@@ -120,7 +120,7 @@ class Host:
 
     def preview(self) -> Action:
         """The call that runs a reference which stays in Python."""
-        raise InputError("this reference must run in Python")
+        return lambda: None
 
     def serving(self, tick: Tick, level: Level, rung: Rung) -> Action:
         """The call that has a rung answer, and takes its offer if that is sound."""

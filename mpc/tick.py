@@ -14,7 +14,7 @@ import casadi as ca
 import numpy as np
 
 from dynamics_models import Device
-from dynamics_models.compiled import Expression, is_finite
+from dynamics_models.compiled import Expression, clip, is_finite
 from dynamics_models.device.stepping import Motion
 from dynamics_models.estimation.estimator import Estimator
 from dynamics_models.estimation.forgetting import relearning
@@ -266,8 +266,9 @@ def thought(design: Design, tick: Tick) -> Tick:
     load = ca.fmax(estimator.outlook[0, LOAD], estimator.unweighed > BRIDGE)  # unknown, it must be held
     ladder = replace(
         tick.ladder,
-        barred=ca.vertcat(*design.supervisor.barred(alarms)),
+        barred=ca.vertcat(*design.supervisor.barred(alarms, preview.weighs)),
         passive=passive_current(device, mass, ahead, load, elapsed),
+        yielded=clip(preview.passive, 0, 1),
     )
     caution = caution_of(device, estimator)
     allowed, derating = tick.allowed, tick.winding.derating
@@ -318,7 +319,9 @@ def acted(design: Design, tick: Tick) -> Tick:
         design.shape.period, tick.allowed, tick.winding.derating, tick.current, tick.ladder.wanted, pace.interval
     )
     answers = replace(answers, trouble=answers.trouble | dict.fromkeys(_ANSWERED, 0.0))
-    return replace(tick, answers=answers, current=current, active=supervisor.active(tick.alarms))
+    heard = {name: sensor.heard for name, sensor in tick.screen.sensors.items()}
+    active = supervisor.active(tick.alarms, tick.memory.sensed.preview.weighs, heard)
+    return replace(tick, answers=answers, current=current, active=active)
 
 
 def _clock_residuals(period: float, pace: Pace) -> dict[str, Expression]:
@@ -333,9 +336,11 @@ def _clock_residuals(period: float, pace: Pace) -> dict[str, Expression]:
 
 def _teaches(design: Design, tick: Tick) -> Expression:
     """Whether this tick may teach the estimator anything that lasts: a fault must not be learned as a trait."""
-    agreement = tick.screen.agreement
+    agreement, preview = tick.screen.agreement, tick.memory.sensed.preview
     learn = (agreement.strain < _SUSPECT) * (agreement.doubt == 0) * (1 - tripped(tick.alarms["reversed"]))
+    learn *= preview.habitual
     learn *= (tick.alarms["unloaded torque"].count == 0) * (1 - tick.answers.trouble["reference"])
     for name in design.shape.physics.signals:
-        learn *= tick.screen.sensors[name].reading.believed
+        stand_in = preview.weighs * (preview.phase_step > 0) if name == "grf_prosthesis" else 0
+        learn *= ca.fmax(tick.screen.sensors[name].reading.believed, stand_in)
     return learn

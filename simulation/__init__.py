@@ -25,10 +25,11 @@ from simulation.study_trials import study_trials
 from simulation.suite import Suite, compare_suite
 from simulation.timing import Timing, bench
 from simulation.tuning import Tuning, tune
-from simulation.walks import Walk, generate_walk, vary
+from simulation.walks import MIXED_COURSE, Stretch, Walk, generate_course, generate_walk, stop_dead, vary
 
 __all__ = [
     "EXTREME_LEGS",
+    "MIXED_COURSE",
     "SCENARIOS",
     "BenchPlant",
     "Comparison",
@@ -44,6 +45,7 @@ __all__ = [
     "Scores",
     "SensorModel",
     "Socket",
+    "Stretch",
     "Suite",
     "Timing",
     "Tuning",
@@ -54,9 +56,11 @@ __all__ = [
     "compare",
     "compare_suite",
     "frequency_response",
+    "generate_course",
     "generate_walk",
     "run_closed_loop",
     "simulate",
+    "stop_dead",
     "study_trials",
     "tune",
     "tune_gains",

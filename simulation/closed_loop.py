@@ -4,12 +4,15 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack
+from operator import attrgetter
 
 import numpy as np
 
 from dynamics_models import InputError, Trial
+from dynamics_models.gait import Follower
+from dynamics_models.gait.activity import ACTIVITY_CODES, ESTIMATED_GAIT
 from dynamics_models.gait.preview import ANGLE
-from dynamics_models.signals import SENSORS
+from dynamics_models.signals import GAIT_SENSORS, SENSORS
 from mpc import Limits, Observation, Reference, Status, Steppable
 from mpc.command import STATUS_CODES
 from mpc.limiter import Limiter
@@ -36,8 +39,8 @@ def run_closed_loop(
 ) -> Run:
     """Run to the plant's end.
 
-    The targets in the log come from a separate run of `reference` on fault-free observations, never from the
-    controller.
+    The targets and the gait in the log come from a separate run of `reference` on fault-free observations,
+    never from the controller.
 
     Args:
         fault: Changes each observation on its way to the controller.
@@ -76,12 +79,9 @@ def run_closed_loop(
                 reasons[cause] += 1
                 if tick >= first_scored:
                     scored_reasons[cause] += 1
+            gait = previewer.gait if isinstance(previewer, Follower) else command.gait
             rows[tick] = (
-                seen.ankle_angle or 0.0,
-                seen.hip_angle or 0.0,
-                seen.grf_prosthesis or 0.0,
-                seen.grf_intact or 0.0,
-                seen.motor_velocity or 0.0,
+                *_read(seen),  # None becomes NaN
                 sent,
                 plant.torque,
                 target,
@@ -90,10 +90,16 @@ def run_closed_loop(
                 plant.force,
                 STATUS_CODES.get(command.status, 1),
                 taken,
+                gait.phase,
+                gait.speed,
+                gait.slope,
+                ACTIVITY_CODES[gait.activity],
             )
             plant.advance(sent)
-    absent = [signal for signal in SENSORS if getattr(seen, signal) is None]
-    log = Trial({key: column for key, column in zip(_COLUMNS, rows.T.copy()) if key not in absent}, plant.rate, name)
+    absent = [signal for signal in _SIGNALS if getattr(seen, signal) is None]
+    rows[:, : len(_SIGNALS)] = np.nan_to_num(rows[:, : len(_SIGNALS)])
+    columns = {key: column for key, column in zip(_COLUMNS, rows.T.copy()) if key not in absent}
+    log = Trial(columns | plant.truths(), plant.rate, name)
     clipped_share = float(clipped[first_scored:].mean()) if plant.ticks > first_scored else 0.0
     return Run(log, plant.mass, plant.device, reference, dict(reasons), dict(scored_reasons), clipped_share)
 
@@ -106,8 +112,10 @@ def _zeroed(seen: Observation, plant: Plant) -> Observation:
     )
 
 
+_SIGNALS = *SENSORS, *GAIT_SENSORS
+_read = attrgetter(*_SIGNALS)
 _COLUMNS = (
-    *SENSORS,
+    *_SIGNALS,
     "motor_current",
     "ankle_torque",
     "target_torque",
@@ -116,4 +124,5 @@ _COLUMNS = (
     "true_force",
     "status",
     "step_time",
+    *ESTIMATED_GAIT,
 )

@@ -24,6 +24,10 @@ _SPIKES = {
     "grf_prosthesis": 900.0,
     "grf_intact": 900.0,
     "motor_velocity": 7000.0,
+    "shank_angle": 0.6,
+    "shank_velocity": 30.0,
+    "foot_contact": 2.0,
+    "gait_phase": 2.0,
 }
 
 

@@ -25,6 +25,7 @@ from dynamics_models.signals import FEET, GRAVITY, SENSORS
 HEARD = (*SENSORS, "ankle_torque", "supply_voltage")  # the signals that it uses, where a leg has them
 _BRIDGE = 0.05  # s for which a load that is not measured is still taken to be about as expected
 _UNKNOWN_LOAD = 0.15  # body weights at least, after that: not in the air, yet no help in holding the ankle still
+_MISTIMED = 0.03  # s over which an expected load may linger
 _LIGHT = 0.2  # body weights added below the usual torque's lever, which means nothing with no load
 _SUPPLY = 0.3, 1.5  # times the described voltage, between which a reading is plausible
 _CURRENT_NOISE = 0.03  # of the motor's largest current, on a measured one
@@ -82,6 +83,7 @@ class Estimator:
         lever: By how much the next expected torque changes with the load, Nm per body weight.
         load_error: The load less the preview's, body weights.
         unweighed: Seconds since the load was last measured.
+        most_load: That there may be while none is measured, since the preview's may be early or late, body weights.
         acted: The current under which the described device would have done what this one did in the last tick, A.
         balance: The mean ankle torque in that tick by the drivetrain's balance alone, Nm. It is noisy, but assumes
             nothing of the wearer or the load.
@@ -97,6 +99,7 @@ class Estimator:
     lever: Expression = 0.0
     load_error: Expression = 0.0
     unweighed: Expression = 0.0
+    most_load: Expression = 0.0
     acted: Expression = 0.0
     balance: Expression = 0.0
 
@@ -127,7 +130,9 @@ def estimated(device: Device, period: float, wearing: Wearing, state: Estimator,
     loads = {name: Reading(readings[name].value / weight, readings[name].believed) for name in FEET}
     load = loads["grf_prosthesis"]
     unweighed = (1 - load.believed) * (state.unweighed + elapsed)
-    guess = ca.fmax(preview.table[0, LOAD] + state.load_error, _UNKNOWN_LOAD * (unweighed > _BRIDGE))
+    unknown = (unweighed > _BRIDGE) * (1 - preview.weighs * (preview.phase_step > 0))
+    guess = ca.fmax(preview.table[0, LOAD] + state.load_error, _UNKNOWN_LOAD * unknown)
+    soon = (unweighed > _BRIDGE) * ca.fmax(preview.table[2, LOAD], state.most_load * (1 - elapsed / _MISTIMED))
     borne = ca.if_else(load.believed, ca.fmax(load.value - state.zeros["grf_prosthesis"].offset, 0), guess)
     load_error = borne - preview.table[0, LOAD]
 
@@ -144,7 +149,8 @@ def estimated(device: Device, period: float, wearing: Wearing, state: Estimator,
         drive_delay=drive_delay,
         before=before,
         now=now,
-        load=ca.fmax(ca.fmax(before.load, borne), unweighed > _BRIDGE),
+        load=ca.mmax(ca.vertcat(before.load, borne, soon, unknown)),
+        guessed=(unweighed > _BRIDGE) * preview.weighs,
         walking=preview.phase_step > 0,
         angle=readings["ankle_angle"],
         speed=Reading(motor.value / device.ratio(_rough_angle(device, state, readings["ankle_angle"])), motor.believed),
@@ -167,6 +173,7 @@ def estimated(device: Device, period: float, wearing: Wearing, state: Estimator,
         lever=TUNING.lever * preview.table[1, USUAL] / (preview.table[1, LOAD] + _LIGHT),
         load_error=ca.if_else(unweighed > _BRIDGE, 0, load_error),
         unweighed=unweighed,
+        most_load=soon,
     )
     return _balanced(device, state, later, elapsed, sensed.gap)
 

@@ -60,6 +60,7 @@ class Evidence:
     Attributes:
         before: With `now`, what was expected of the wearer at the last tick, and is now.
         load: The most that there may be in this tick, body weights.
+        guessed: Whether that is only the preview's.
         speed: The motor's velocity, as rad/s at the ankle.
         supply: The voltage over the described one.
     """
@@ -69,6 +70,7 @@ class Evidence:
     before: Expected
     now: Expected
     load: Expression
+    guessed: Expression
     walking: Expression
     angle: Reading
     speed: Reading
@@ -153,8 +155,9 @@ def _noise(device: Device, period: float, mass: Expression, state: Filter, seen:
     firmness = (firm.stiffness / t.stiff) ** 2 + (firm.damping / t.damped) ** 2 + (firm.socket / t.socketed) ** 2
     firmness += (mass / DEFAULT_MASS) ** 2
     flank = (seen.now.load - seen.before.load) / elapsed
+    flank *= 1 + seen.guessed * t.guessed_flank
     wearer = ((t.stance_noise * seen.load) ** 2 + (t.flank_noise * flank) ** 2) * firmness * ca.exp(state.surprise)
-    wearer *= ca.if_else(seen.walking, 1, t.idle_noise)
+    wearer *= ca.if_else(seen.walking, 1 + seen.guessed * t.guessed_noise, t.idle_noise)
     # Backlash opens where the drivetrain passes on no torque.
     passed_on = (mean.moving.torque - device.passive_torque(rough.foot)) / t.play_width
     torque = t.level_noise**2 * wearer + t.play_noise**2 * seen.load / (1 + passed_on**2)
@@ -188,6 +191,8 @@ def _shares(t: Tuning, moving: Moving, seen: Evidence, learn: Expression) -> Bel
     drive = ca.fmin(free + loaded * t.stance_share, 1)
     cam = ca.fmin(free + loaded * t.cam_share + seen.torque.believed, 1)
     stiffness, quick = (ca.if_else(seen.walking, 1, idle) for idle in (t.idle_stiffness, t.idle_damping))
+    sure = 1 - seen.guessed * (1 - t.guessed_share * (seen.now.load > t.full_load))
+    stiffness, quick = sure * stiffness, sure * quick
     traits = Traits(1, 1, 1, drive, drive, 1, cam, cam, stiffness, quick, quick, quick)
     return Belief(mapped(lambda leaf: ca.SX.ones(leaf.shape), moving), mapped(lambda share: learn * share, traits))
 

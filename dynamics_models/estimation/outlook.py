@@ -57,7 +57,7 @@ class Lessons:
     def moved_on(self, preview: Preview, bound: Expression) -> "Lessons":
         """A tick later."""
         phase = preview.phase + (self.coming.numel() - 1) * preview.phase_step
-        newest = clip(self.at(phase), -bound, bound)
+        newest = preview.habitual * clip(self.at(phase), -bound, bound)
         return Lessons(self.series, (preview.phase_step > 0) * ca.vertcat(self.coming[1:], newest))
 
     def taught(self, preview: Preview, residual: Expression, rate: Expression, bound: Expression) -> "Lessons":

@@ -7,6 +7,7 @@ from dynamics_models.signals import Array
 CONTACT = 0.1  # body weights; phase 0 is the moment when the load rises through this
 LOADED = 0.6  # body weights that a contact must reach to be a step rather than a scuff
 SWING_FORCE = 50.0  # N; scores call anything below this swing
+FLAT = 0.18, 0.36  # phases between which the foot lies flat
 SHORTEST_STRIDE, LONGEST_STRIDE = 0.6, 2.6  # s
 
 

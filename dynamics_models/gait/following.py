@@ -1,116 +1,199 @@
-"""Following a wearer through a mean stride."""
+"""The `preview` stage: following a wearer through a profile."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-import casadi as ca
 import numpy as np
 
-from dynamics_models.compiled import Expression, clip
-from dynamics_models.filters import smooth_cycle
-from dynamics_models.gait.phase import Match, Tracker, match_table, tracked
-from dynamics_models.gait.preview import LOAD, TORQUE, Preview
-from dynamics_models.gait.previewer import Previewing, PreviewStage
-from dynamics_models.gait.stride import Stride
+from dynamics_models.compiled import Expression
+from dynamics_models.gait.activity import Activity, Gait
+from dynamics_models.gait.cycle import KNOT_PHASES, KNOTS, values_and_slopes_at, values_at
+from dynamics_models.gait.estimator import TRAIL_STEP, GaitEstimator, advanced, noticed, reviewed
+from dynamics_models.gait.events import LONGEST_STRIDE
+from dynamics_models.gait.marks import marks_of, while_flat
+from dynamics_models.gait.phase import MATCHED
+from dynamics_models.gait.preview import ANGLE, LOAD, TORQUE, USUAL, Preview
+from dynamics_models.gait.profile import CURVES, Profile, bump_at
+from dynamics_models.gait.showing import Showing, shown
 from dynamics_models.machine import staged
-from dynamics_models.native.flow import pick, wrapped
-from dynamics_models.signals import FEET, GRAVITY, Array
+from dynamics_models.native.flow import pick, when, wrapped
+from dynamics_models.native.program import Program
+from dynamics_models.records import array_of, view
+from dynamics_models.signals import GAIT_SIGNALS, Array
 
-_BINS = 400  # fine enough that straight lines between them leave the angle's acceleration smooth
-_FADE = 0.1  # s over which the target passes between standing and walking
-_STANDING_STIFFNESS = 3.5  # Nm/rad per kg of wearer, under full load
-_STANDING_PRIORITY = 0.25  # so that the motor does not buzz to chase the observer's noise
-_LONGEST_LEVER = 0.25  # m; push-off torque may not exceed the measured force on this lever
-_FREE_TORQUE = 0.04  # Nm/kg that the target may ask for with no load, as the foot's own weight does
+_SHANK, _ANKLE = (MATCHED.index(name) for name in ("shank_angle", "ankle_angle"))
+_MODELLED = [CURVES.index(name) for name in ("load", "intact_load", "shank", "angle")]  # the curve of each `MATCHED`
+_BEND = 0.01  # cycles either way, over which the shank's second derivative is taken
+
+
+@dataclass
+class Live:
+    """The part of the state that the stages work on."""
+
+    showing: Showing
+    gait: GaitEstimator = field(default_factory=GaitEstimator)
 
 
 @dataclass
 class Following:
-    """The stage's own state.
+    """The whole state.
 
     Attributes:
-        mass: The wearer's, kg.
-        period: Of a tick, s.
-        matches: For each foot, at the predicted phase.
-        coming: The mean stride at each tick of the preview, as its table has it.
-        share: Of walking in the target.
-        load: As last measured, body weights.
+        profile: The newest one. `offered` is whether it has yet to take over.
+        targets: The splines of the preview's columns, for the present speed, slope and activity.
+        expected: Those of the `MATCHED` signals, with the `lessons` that this wearer's strides have taught.
+        trail: Those signals over the last stride, newest first.
     """
 
-    mass: Expression
-    period: Expression
-    tracker: Tracker
-    matches: dict[str, Match]
-    coming: Expression
-    share: Expression = 0.0
-    load: Expression = 0.0
+    profile: Profile
+    live: Live
+    offered: Expression = 1.0
+    targets: Array = field(default_factory=lambda: np.zeros((KNOTS, 4)))
+    expected: Array = field(default_factory=lambda: np.zeros((KNOTS, len(MATCHED))))
+    lessons: Array = field(default_factory=lambda: np.zeros((KNOTS, len(MATCHED))))
+    trail: Array = field(default_factory=lambda: np.zeros((math.ceil(LONGEST_STRIDE / TRAIL_STEP) + 2, len(MATCHED))))
+
+    @classmethod
+    def first(cls, profile: Profile, period: float, horizon: int) -> "Following":
+        """Before the first tick."""
+        return cls(profile, Live(Showing.first(profile.manner, period, horizon)))
 
 
-class StrideFollower(PreviewStage):
-    """Previews a mean stride at the wearer's phase, and gives a spring-like ankle whenever they are not walking."""
+def following(state: Following, first: Following) -> Callable[[], None]:
+    """The call that takes in a live state's `gait.raw` and `gait.elapsed`, and writes its preview and its report."""
+    gait: Any = state.live.gait
+    showing: Any = state.live.showing
+    notice, review, advance = (staged(gait, first.live.gait, stage) for stage in (noticed, reviewed, advanced))
+    show = staged(state.live, first.live, _shown, len(showing.coming))
+    ticks, around = np.arange(len(showing.coming), dtype=float), np.array([0.0, -_BEND, _BEND])
+    matches = gait.matches.flat.reshape(len(MATCHED), 2)
 
-    def __init__(self, stride: Stride, mass: float, period: float, horizon: int, strength: float = 1.0) -> None:
-        curves = stride.torque * mass * strength, stride.angle, stride.load, stride.torque * mass
-        self._cycle = np.column_stack([smooth_cycle(curve, 0.0, _BINS) for curve in curves])
-        self._cycle[:, LOAD] = np.maximum(self._cycle[:, LOAD], 0)
-        self._matches = match_table(stride)
-        matches = {name: Match() for name in FEET}
-        own = Following(mass, period, Tracker.first(stride), matches, np.zeros((horizon + 1, len(curves))))
-        self.first = Previewing.first(own, horizon)
+    def follow() -> None:
+        takes_over = np.minimum(
+            state.offered, np.maximum(showing.ready, state.profile.manner.given + showing.manner.given)
+        )
+        for _ in when(takes_over):
+            _take_over(state)
+        notice()
+        for _ in when(gait.sampled):
+            state.trail[1:] = state.trail[:-1]
+            for column, name in enumerate(MATCHED):
+                state.trail[0, column] = gait.heard[name].reading.value
+        eventful = np.maximum(gait.judging, gait.lap.closed)
+        for _ in when(eventful):
+            _look_back(state)
+            review()
+            _learn(state)
+        for _ in when(np.maximum(eventful, takes_over)):
+            _blend(state)
+        values, slopes = values_and_slopes_at(state.expected, gait.predicted + around)
+        matches[:, 0] = values[0]
+        matches[:, 1] = slopes[0]
+        gait.bend = (slopes[2, _SHANK] - slopes[1, _SHANK]) / (2 * _BEND)
+        advance()
+        progress = gait.tracker.belief.mean
+        showing.coming[:] = values_at(
+            state.targets, progress.phase + progress.cadence * gait.tracker.freedom * showing.period * ticks
+        )
+        show()
 
-    def bind(self, state: Previewing) -> Callable[[], None]:
-        own, tracker = state.own, state.own.tracker
-        ticks = np.arange(len(own.coming), dtype=float)
-        track, show = (staged(state, self.first, stage, len(ticks)) for stage in (_tracked, _shown))
-        once = np.ones(1)
-        matches, cycle = _around(self._matches), _around(self._cycle)
-
-        def advance() -> None:
-            own.matches.flat[:] = matches(tracker.phase + tracker.cadence * state.elapsed * once)[0]
-            track()
-            own.coming[:] = cycle(tracker.phase + tracker.cadence * own.period * ticks)
-            show()
-
-        return advance
-
-
-def _around(table: Array) -> Callable[[Array], Array]:
-    """From phases to the rows of a table over one cycle, along straight lines."""
-    closed = np.vstack([table, table[:1]], dtype=np.float32)  # half the flash of doubles
-
-    both = np.array([[0.0], [1.0]])
-
-    def rows(phases: Array) -> Array:
-        place = wrapped(phases, 1.0) * len(table)
-        below = np.floor(place)
-        before, after = pick(closed, below + both).astype(float)
-        return before + (place - below)[:, None] * (after - before)
-
-    return rows
+    return follow
 
 
-def _tracked(rows: int, state: Previewing) -> Previewing:
-    own = state.own
-    tracker = tracked(own.tracker, own.matches, state.loads(own.mass * GRAVITY), state.elapsed)
-    return replace(state, own=replace(own, tracker=tracker))
+def _shown(rows: int, live: Live) -> Live:
+    return replace(live, showing=shown(live.showing, live.gait))
 
 
-def _shown(rows: int, state: Previewing) -> Previewing:
-    own, tracker, weight = state.own, state.own.tracker, state.own.mass * GRAVITY
-    measured = state.loads(weight)["grf_prosthesis"]
-    load = ca.if_else(measured.believed, ca.fmax(measured.value, 0), own.load)
-    most = _FREE_TORQUE * own.mass + measured.believed * _LONGEST_LEVER * load * weight
-    share = clip(own.share + ca.if_else(tracker.walking, 1, -1) * state.elapsed / _FADE, 0, 1)
-    standing = (1 - share) * load
-    table = share * own.coming
-    table[:, TORQUE] *= most / ca.fmax(-own.coming[1, TORQUE], most)
-    table[:, LOAD] += standing
-    steady = tracker.walking * (own.share == 1)
-    preview = Preview(
-        table,
-        stiffness=_STANDING_STIFFNESS * own.mass * standing,
-        phase=steady * tracker.phase,
-        phase_step=steady * tracker.cadence * own.period,
-        priority=ca.fmax(share, _STANDING_PRIORITY),
-    )
-    return replace(state, own=replace(own, share=share, load=load), preview=preview)
+def _take_over(state: Any) -> None:
+    manner, gait = state.profile.manner, state.live.gait
+    state.live.showing.manner.flat[:] = manner.flat
+    gait.known[:] = state.profile.repertoire.marks
+    gait.mass = manner.mass
+    gait.size = manner.size
+    state.offered = 0.0
+
+
+def _recalled(state: Following, ages: Array) -> Array:
+    """The trail's signals, so many seconds ago."""
+    place = np.maximum(ages - state.live.gait.trail_age, 0.0) / TRAIL_STEP
+    below = np.floor(place)
+    newer, older = pick(state.trail, below + np.array([[0.0], [1.0]]))
+    return newer + (place - below)[:, None] * (older - newer)
+
+
+def _look_back(state: Following) -> None:
+    """Measure the stride that ends with this swing."""
+    gait = state.live.gait
+    period = np.where(gait.swings.period < LONGEST_STRIDE, gait.swings.period, LONGEST_STRIDE / 2)
+    stride = _recalled(state, period * (1 - np.append(KNOT_PHASES, 1)))
+    for index, mark in enumerate(marks_of(stride[:, _SHANK])):
+        gait.seen.marks[index] = mark
+    gait.seen.foot = while_flat(stride[:, _SHANK] + stride[:, _ANKLE])
+
+
+def _learn(state: Any) -> None:
+    """Move the expected stride toward the one just walked, whose phase is now known."""
+    gait = state.live.gait
+    lap = gait.lap
+    stride = _recalled(state, lap.since + lap.period * (1 - wrapped(KNOT_PHASES - lap.start, 1.0)))
+    stride[:, _SHANK] = stride[:, _SHANK] - gait.terrain.mounting
+    model = _modelled(state)
+    for column, curve in enumerate(_MODELLED):
+        lesson = state.lessons[:, column]
+        lesson[:] = lesson + lap.lessons[MATCHED[column]] * (stride[:, column] - model[:, curve] - lesson)
+
+
+def _modelled(state: Following) -> Array:
+    """The knots of the `CURVES`, for the present speed, slope and activity."""
+    return (state.live.gait.weights @ state.profile.repertoire.knots).reshape(KNOTS, len(CURVES))
+
+
+def _blend(state: Following) -> None:
+    """Work out the splines to follow. A profile that is still waiting does not reach the targets."""
+    showing, model = state.live.showing, _modelled(state)
+    manner, walking = showing.manner, state.live.gait.terrain.activity[Activity.WALKING]
+    for column, curve in enumerate(_MODELLED):
+        state.expected[:, column] = model[:, curve] + walking * state.lessons[:, column]
+    for _ in when(1 - state.offered):
+        torque, angle, load = (model[:, CURVES.index(name)] for name in ("torque", "angle", "load"))
+        wanted = np.where(walking * manner.bump.peak > 0, bump_at(manner.bump, KNOT_PHASES), torque)
+        state.targets[:, TORQUE] = wanted * manner.strength * manner.mass
+        state.targets[:, ANGLE] = angle
+        state.targets[:, LOAD] = load
+        state.targets[:, USUAL] = torque * manner.mass
+        showing.changed = 1.0
+
+
+class Follower:
+    """One run of the stage, outside any controller. It can be copied and pickled."""
+
+    def __init__(self, profile: Profile, period: float, horizon: int) -> None:
+        first = Following.first(profile, period, horizon)
+        self.__setstate__((first, array_of(first)))
+
+    def __getstate__(self) -> tuple[Following, Array]:
+        return self._saved
+
+    def __setstate__(self, saved: tuple[Following, Array]) -> None:
+        self._saved = first, array = saved
+        self.state = view(first, array)
+        self._gait: Any = self.state.live.gait
+        self._run = Program(array, lambda flat: following(view(first, flat), first)).run
+
+    @property
+    def gait(self) -> Gait:
+        """As of the last update."""
+        phase, speed, slope, activity = self._gait.report.flat.tolist()
+        return Gait(phase, speed, slope, _ACTIVITIES[int(activity)])
+
+    def update(self, signals: Mapping[str, float | None], elapsed: float) -> Preview:
+        """Take in those of the `GAIT_SIGNALS` that there are, `elapsed` seconds after the last ones."""
+        self._gait.raw.flat[:] = tuple(map(signals.get, GAIT_SIGNALS))  # None becomes NaN
+        self._gait.elapsed = elapsed
+        self._run()
+        return Preview.copy_of(self.state.live.showing.preview)
+
+
+_ACTIVITIES = tuple(Activity)

@@ -1,70 +1,104 @@
-"""A causal, continuous estimate of gait phase, and of whether the wearer is walking at all.
+"""A causal, continuous estimate of gait phase, which follows the wearer's progress.
 
-An extended Kalman filter matches the two ground forces to a mean stride. Walking begins at a heel strike that follows
-a stance and a swing of plausible length, and ends when the forces stop looking like the mean stride.
+An extended Kalman filter matches whichever of the two loads and the shank's motion it has to the expected stride. It
+never looks at the ankle's angle, which the controller commands. That angle can only hold the phase back.
 """
 
 from dataclasses import dataclass, field, replace
 
 import casadi as ca
-import numpy as np
 
 from dynamics_models.compiled import Expression, clip
-from dynamics_models.estimation.kalman import Reading
-from dynamics_models.gait.events import CONTACT, LOADED, LONGEST_STRIDE, SHORTEST_STRIDE
-from dynamics_models.gait.stride import POINTS, Stride
-from dynamics_models.records import select
-from dynamics_models.signals import FEET, Array
+from dynamics_models.estimation.kalman import Gaussian, Reading
+from dynamics_models.gait.events import LONGEST_STRIDE, SHORTEST_STRIDE
+from dynamics_models.signals import FEET
 
-_FORCE_SPREAD = 0.18  # body weights; wide, because one step's departure from the mean lasts many samples
-_TIMING_SPREAD = 0.012  # cycles by which the same departure moves a flank
-_PHASE_DRIFT = 3.0e-4  # cycles² per s
-_CADENCE_DRIFT = 1.2e-4  # (cycles/s)² per s
-_SAMPLING, _MOST_SAMPLES = 0.01, 3.0  # s apart for which the spreads are stated; how many one reading can count for
-_MISMATCH = 0.3  # body weights from the mean stride that count against walking
-_PATIENCE = 0.12  # s of mismatch that end walking
-_BLIND = 0.6  # s without the prosthesis's force that end walking
-_SCALE, _SCALE_RATE = (0.7, 1.4), 0.3  # bounds on the forces' scale; 1/s
-_SWING, _LONGEST_STANCE = (0.2, 0.9), 1.8  # s
-_FIRST_PHASE_SPREAD = 0.01  # cycles
-_FIRST_CADENCE_SPREAD = 0.04, 0.08  # strides/s, after a whole stance and after a part of one
+
+@dataclass(frozen=True)
+class Trust:
+    """How far a sensor may depart from the expected stride. It is generous, since a departure lasts many samples.
+
+    Attributes:
+        stance: With `swing`, a standard deviation in the sensor's unit.
+        timing: Cycles by which the same departure moves a flank.
+        tolerance: The error beyond which the wearer is doing something else.
+    """
+
+    stance: float
+    swing: float
+    timing: float
+    tolerance: float
+
+
+@dataclass(frozen=True)
+class Leash:
+    """How far the phase may run ahead of an angle that shows the wearer rolling over the foot.
+
+    Attributes:
+        share: Of the expected motion that is asked for.
+        slack: By which the angle may fall short of that before the phase stands still, rad.
+    """
+
+    share: float
+    slack: float
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """The noises were searched on the two training walks and on generated people."""
+
+    load: Trust = Trust(0.18, 0.18, 0.012, 0.35)  # body weights
+    other_load: Trust = Trust(0.18, 0.18, 0.012, 0.35)
+    shank: Trust = Trust(0.08, 0.15, 0.02, 0.45)  # rad
+    shank_velocity: Trust = Trust(1.0, 1.0, 0.01, 3.0)  # rad/s
+    hump: float = 2.0  # body weights a cycle, below which a load's slope is not trusted: its humps change with speed
+    strike: float = 0.004  # cycles by which a heel strike may be misplaced
+    host: float = 0.001  # the same for a phase from the host
+    phase_drift: float = 0.017  # cycles, in a second
+    cadence_drift: float = 0.015  # strides/s, in a second
+    lean_drift: float = 0.03  # rad, in a second
+    cadence_memory: float = 2.0  # s in which the cadence returns to the usual one
+    habit: float = 0.4  # share of a stride's period that goes into the usual one
+    lesson: float = 0.2  # share of a stride's departure from the expected one that is learned, at least
+    by_shank: Leash = Leash(0.4, 0.035)
+    by_ankle: Leash = Leash(0.3, 0.06)
+    in_the_air: Leash = Leash(0.15, 0.12)  # by the ankle, where only an IMU shows that there is a step at all
+
+
+_SAMPLING = 0.01  # s apart for which the spreads are stated
+_OUTLIER = 2.5  # standard deviations beyond which a reading counts for less
+_FASTEST = 4.0  # times its cadence at which the phase may catch up
+_PATIENCE = 0.12  # s of mismatch, or of no progress, that end walking
+_FIRST_SPREADS = 0.012, 0.05, 0.05  # of phase, cadence and lean
+_BORNE = 0.5  # body weights of expected load that cannot be mistaken for none
+_ROLLING = 0.14, 0.48  # phases between which the wearer must roll over the foot
+_LEAST_ROLL = 0.25  # rad a cycle; where less is expected, none is asked for
 
 
 @dataclass
 class Match:
-    """What the mean stride says of one force at one phase.
+    """What the expected stride says of one signal at the predicted phase: its value, and its derivatives by phase."""
 
-    Attributes:
-        load: Body weights.
-        slope: Per cycle.
-        weight: Of a measurement.
-        tolerance: The largest normal error, body weights.
-    """
-
-    load: Expression = 0.0
+    value: Expression = 0.0
     slope: Expression = 0.0
-    weight: Expression = 0.0
-    tolerance: Expression = 0.0
 
 
-@dataclass
-class Steps:
-    """The prosthesis's contacts. Times are in s.
+MATCHED = (*FEET, "shank_angle", "ankle_angle")
+
+
+@dataclass(frozen=True)
+class Progress:
+    """The filter's unknowns.
 
     Attributes:
-        stepped: Whether this contact, or the last, has borne the wearer.
-        whole_stance: Whether it was seen from its start.
-        other_lifted: Whether the other foot left the ground during it.
-        blind: Since the force was last measured.
+        phase: Cycles since heel strike, from 0 to 1.
+        cadence: Strides per second.
+        lean: The shank's angle less the expected one, rad.
     """
 
-    contact: Expression = 0.0
-    stepped: Expression = 0.0
-    whole_stance: Expression = 0.0
-    other_lifted: Expression = 0.0
-    stance: Expression = 0.0
-    swing: Expression = 0.0
-    blind: Expression = 0.0
+    phase: Expression = 0.0
+    cadence: Expression = 1.0
+    lean: Expression = 0.0
 
 
 @dataclass
@@ -72,113 +106,151 @@ class Tracker:
     """The filter's state.
 
     Attributes:
-        cadence: Strides per second.
-        usual_cadence: With `swing_share`, the mean stride's.
-        phase: Cycles since heel strike, from 0 to 1.
-        walking: Whether `phase` means anything.
-        covariance: Of phase and cadence, with their variances.
-        scale: Measured over expected force: a carried load, or a mass that is a little off.
-        mismatch: Seconds for which the forces have not fitted.
+        walking: Whether the phase means anything.
+        usual_cadence: Of the last few strides, 1/s.
+        mismatch: Seconds for which the sensors have not fitted, or the wearer has not got on.
+        shortfalls: By angle, how far it lags what its leash asks for, rad.
+        freedom: The share of its pace at which those leashes let the phase go on.
     """
 
-    cadence: Expression
-    usual_cadence: Expression
-    swing_share: Expression
-    phase: Expression = 0.0
+    belief: Gaussian[Progress] = field(
+        default_factory=lambda: Gaussian.independent(Progress(), Progress(*_FIRST_SPREADS))
+    )
     walking: Expression = 0.0
-    phase_variance: Expression = 0.0
-    covariance: Expression = 0.0
-    cadence_variance: Expression = 0.0
-    scale: Expression = 1.0
+    usual_cadence: Expression = 1 / 1.17
     mismatch: Expression = 0.0
-    steps: Steps = field(default_factory=Steps)
+    shortfalls: dict[str, Expression] = field(default_factory=lambda: {"shank": 0.0, "ankle": 0.0})
+    freedom: Expression = 1.0
 
-    @classmethod
-    def first(cls, stride: Stride) -> "Tracker":
-        """Before the first step."""
-        return cls(1 / stride.period, 1 / stride.period, float(np.mean(stride.load < CONTACT)))
-
-
-def match_table(stride: Stride) -> Array:
-    """A row for each of the stride's phases: a `Match` for each of the `FEET`."""
-    columns = []
-    for load in stride.load, stride.intact_load:
-        slope = (np.roll(load, -2) - np.roll(load, 2)) * POINTS / 4
-        slope *= slope**2 / (slope**2 + 2.0**2)  # the humps change with speed; trust the flanks
-        weight = 1 / (_FORCE_SPREAD**2 + (slope * _TIMING_SPREAD) ** 2)
-        columns += [load, slope, weight, _MISMATCH + 0.01 * np.abs(slope)]
-    return np.column_stack(columns)
+    def ahead(self, seconds: Expression) -> Expression:
+        """The phase to expect then; it may pass 1."""
+        return self.belief.mean.phase + self.belief.mean.cadence * self.freedom * seconds
 
 
-def tracked(state: Tracker, matches: dict[str, Match], loads: dict[str, Reading], elapsed: Expression) -> Tracker:
-    """Advance by `elapsed` seconds and take in the forces, in body weights, with their matches at the phase then."""
-    state = select(state.walking, _filtered(state, matches, loads, elapsed), state)
-    own, other = (loads[name] for name in FEET)
-    blind = state.steps.blind + elapsed
-    sighted = blind <= _BLIND
-    steps = replace(state.steps, blind=blind, whole_stance=0, stepped=state.steps.stepped * sighted)
-    unseen = replace(state, walking=state.walking * sighted, steps=steps)
-    return select(own.believed, _watched(state, own.value, other, elapsed), unseen)
+@dataclass(frozen=True)
+class Cues:
+    """One tick's evidence.
+
+    Attributes:
+        readings: By signal, with forces in body weights.
+        matches: For the `MATCHED` signals.
+        bend: The second derivative of the expected shank angle by phase.
+        strike: Seconds since a heel strike, in the tick that shows one.
+        contact: Whether the foot is on the ground, by the load cell or the foot switch.
+        ankle_moved: In this tick, rad.
+    """
+
+    readings: dict[str, Reading]
+    matches: dict[str, Match]
+    bend: Expression
+    strike: Reading
+    contact: Reading
+    ankle_moved: Expression
+    elapsed: Expression
+    tuning: Tuning
 
 
-def _filtered(state: Tracker, matches: dict[str, Match], loads: dict[str, Reading], elapsed: Expression) -> Tracker:
-    variance = state.phase_variance + elapsed * (2 * state.covariance + elapsed * state.cadence_variance + _PHASE_DRIFT)
-    covariance = state.covariance + elapsed * state.cadence_variance
-    samples = ca.fmin(elapsed / _SAMPLING, _MOST_SAMPLES)
-    scale = state.scale
-    information = pull = unfit = 0
-    for name in FEET:
-        match, load = matches[name], loads[name]
-        error = load.believed * (load.value / scale - match.load)
-        information += samples * load.believed * match.slope**2 * match.weight
-        pull += samples * match.slope * match.weight * error
-        scale += _SCALE_RATE * elapsed * error * match.load
-        unfit = ca.logic_or(unfit, ca.fabs(error) >= match.tolerance)
-    shrink = 1 / (1 + variance * information)
-    advance = ca.fmax(state.cadence * elapsed + variance * shrink * pull, 0)  # phase never runs backward
-    cadence = state.cadence + covariance * shrink * pull
-    mismatch = state.mismatch + _SAMPLING * samples * ca.if_else(unfit, 1, -0.5 * (state.mismatch > 0))
+def near_zero(phase: Expression) -> Expression:
+    """The same phase, from -0.5 to 0.5."""
+    return phase - ca.floor(phase + 0.5)
+
+
+def begun(state: Tracker, phase: Expression, cadence: Expression) -> Tracker:
+    """As walking begins."""
+    first = Tracker()
     return replace(
-        state,
-        phase=state.phase + advance - ca.floor(state.phase + advance),
-        cadence=ca.if_else((SHORTEST_STRIDE * cadence < 1) * (LONGEST_STRIDE * cadence > 1), cadence, state.cadence),
-        walking=1 - unfit * ca.logic_or(mismatch > _PATIENCE, elapsed > _BLIND),
-        phase_variance=variance * shrink,
-        covariance=covariance * shrink,
-        cadence_variance=state.cadence_variance + elapsed * _CADENCE_DRIFT - covariance**2 * information * shrink,
-        scale=clip(scale, *_SCALE),
-        mismatch=mismatch,
-    )
-
-
-def _watched(state: Tracker, load: Expression, other: Reading, elapsed: Expression) -> Tracker:
-    """Follow the steps, and begin walking at a heel strike that ends a plausible one."""
-    steps = replace(state.steps, blind=0)
-    bearing, stays = load > LOADED, load >= 0.6 * CONTACT
-    alone = ca.logic_or(1 - other.believed, other.value < 2 * CONTACT)
-    in_stance = replace(
-        steps,
-        contact=stays,
-        stepped=ca.logic_or(steps.stepped, bearing),
-        other_lifted=ca.logic_or(steps.other_lifted, bearing * alone),
-        stance=steps.stance + elapsed,
-        swing=stays * steps.swing,
-    )
-    landed = Steps(contact=1, whole_stance=steps.swing > _SWING[0], swing=steps.swing)
-    strikes = (1 - steps.contact) * (load > CONTACT)
-    later = select(steps.contact, in_stance, select(strikes, landed, replace(steps, swing=steps.swing + elapsed)))
-
-    plausible = (steps.swing > _SWING[0]) * (steps.swing < _SWING[1]) * (steps.stance < _LONGEST_STANCE)
-    begins = strikes * (1 - state.walking) * steps.stepped * steps.other_lifted * plausible
-    guessed = (state.swing_share / steps.swing + state.usual_cadence) / 2
-    begun = replace(
-        state,
-        phase=0,
-        cadence=ca.if_else(steps.whole_stance, 1 / (steps.stance + steps.swing), guessed),
+        first,
+        belief=replace(first.belief, mean=Progress(phase - ca.floor(phase), cadence)),
         walking=1,
-        phase_variance=_FIRST_PHASE_SPREAD**2,
-        covariance=0,
-        cadence_variance=ca.if_else(steps.whole_stance, *_FIRST_CADENCE_SPREAD) ** 2,
-        mismatch=0,
+        usual_cadence=cadence,
     )
-    return replace(select(begins, begun, state), steps=later)
+
+
+def tracked(state: Tracker, cues: Cues) -> Tracker:
+    """Move on by a tick of walking."""
+    t, elapsed, readings = cues.tuning, cues.elapsed, cues.readings
+    before, predicted, host = state.belief.mean.phase, state.ahead(elapsed), readings["gait_phase"]
+    settling = elapsed / (elapsed + t.cadence_memory)
+    belief = state.belief.predicted(
+        lambda x: Progress(
+            x.phase + x.cadence * state.freedom * elapsed,
+            x.cadence + settling * (state.usual_cadence - x.cadence),
+            x.lean,
+        ),
+        Progress(*(drift**2 * elapsed for drift in (t.phase_drift, t.cadence_drift, t.lean_drift))),
+    )
+    belief, unfit = _matched(belief, cues, predicted)
+    strike = Reading(cues.strike.value * belief.mean.cadence, cues.strike.believed)
+    for told, spread in (strike, t.strike), (host, t.host):
+        reading = Reading(predicted + near_zero(told.value - predicted), told.believed)
+        belief, _ = belief.corrected(lambda x: x.phase, reading, spread**2, Progress(1, 1, 1), 1e3)
+
+    cadence = clip(belief.mean.cadence, 1 / LONGEST_STRIDE, 1 / SHORTEST_STRIDE)
+    advance = clip(belief.mean.phase - before, 0, _FASTEST * cadence * state.freedom * elapsed)
+    shortfalls, freedom = _leashed(state, cues, advance)
+    expected = cues.matches["grf_prosthesis"].value
+    unfit = ca.logic_or(unfit, cues.contact.believed * (1 - cues.contact.value) * (expected > _BORNE))
+    unfit = ca.logic_or(unfit, freedom < 0.2) * (1 - host.believed)
+    mismatch = ca.fmax(state.mismatch + ca.fmin(elapsed, 3 * _SAMPLING) * ca.if_else(unfit, 1, -0.5), 0)
+    return Tracker(
+        belief=replace(belief, mean=Progress(before + advance - ca.floor(before + advance), cadence, belief.mean.lean)),
+        walking=mismatch <= _PATIENCE,
+        usual_cadence=state.usual_cadence,
+        mismatch=mismatch,
+        shortfalls=shortfalls,
+        freedom=freedom,
+    )
+
+
+def _matched(belief: Gaussian[Progress], cues: Cues, predicted: Expression) -> tuple[Gaussian[Progress], Expression]:
+    """The belief after each sensor's reading, and whether any of them is unlike the stride."""
+    t, matches, cadence = cues.tuning, cues.matches, belief.mean.cadence
+    stance, shank = clip(2 * matches["grf_prosthesis"].value, 0, 1), matches["shank_angle"]
+    # For each sensor: its trust, its expected value, its slope by phase, and what else it shows.
+    sensors = {
+        name: (trust, match.value, match.slope**3 / (match.slope**2 + t.hump**2), lambda x: 0)
+        for name, trust, match in zip(FEET, (t.load, t.other_load), (matches[name] for name in FEET))
+    }
+    sensors["shank_angle"] = t.shank, shank.value, shank.slope, lambda x: x.lean
+    sensors["shank_velocity"] = t.shank_velocity, 0, cues.bend * cadence, lambda x: x.cadence * shank.slope
+    unfit = 0
+    for name, (trust, value, slope, rest) in sensors.items():
+        reading = cues.readings[name]
+        spread = trust.swing + stance * (trust.stance - trust.swing)
+        noise = (spread**2 + (slope * trust.timing) ** 2) * _SAMPLING / ca.fmin(cues.elapsed, 3 * _SAMPLING)
+        error = ca.fabs(reading.value - value - rest(belief.mean))
+        unfit = ca.logic_or(unfit, reading.believed * (error > trust.tolerance + 0.015 * ca.fabs(slope)))
+        belief, _ = belief.corrected(
+            lambda x, value=value, slope=slope, rest=rest: value + slope * (x.phase - predicted) + rest(x),  # type: ignore[misc]
+            reading,
+            noise,
+            Progress(1, 1, 1),
+            _OUTLIER,
+        )
+    return belief, unfit
+
+
+def _leashed(state: Tracker, cues: Cues, advance: Expression) -> tuple[dict[str, Expression], Expression]:
+    """The tracker's `shortfalls` and `freedom`, after the phase has gone on by `advance`."""
+    t, readings, matches = cues.tuning, cues.readings, cues.matches
+    imu = readings["shank_velocity"].believed
+    rolling = (state.belief.mean.phase > _ROLLING[0]) * (state.belief.mean.phase < _ROLLING[1])
+    rolling *= 1 - readings["gait_phase"].believed
+    ankle = Leash(*(ca.if_else(imu, a, b) for a, b in zip(vars(t.in_the_air).values(), vars(t.by_ankle).values())))
+    angles = {
+        "shank": (t.by_shank, imu, -matches["shank_angle"].slope, -readings["shank_velocity"].value * cues.elapsed),
+        "ankle": (
+            ankle,
+            readings["ankle_angle"].believed * (1 - imu * cues.contact.believed),
+            matches["ankle_angle"].slope,
+            cues.ankle_moved,
+        ),
+    }
+    shortfalls, freedom = {}, 1
+    for name, (leash, used, slope, moved) in angles.items():
+        asked = rolling * used * (slope > _LEAST_ROLL)
+        shortfalls[name] = asked * clip(
+            state.shortfalls[name] + leash.share * slope * advance - moved, 0, 1.5 * leash.slack
+        )
+        freedom = ca.fmin(freedom, clip(2 * (1 - shortfalls[name] / leash.slack), 0, 1))
+    return shortfalls, freedom

@@ -1,6 +1,7 @@
 """The preview of the coming gait, which is both the controller's target and a model's expectation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from operator import attrgetter
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,6 +25,10 @@ class Preview:
         phase: Gait phase from 0 to 1, while walking.
         phase_step: Cycles per tick; 0 unless the wearer is walking.
         priority: A factor on the torque error in the cost.
+        habitual: Whether the wearer moves as they usually do, so that earlier strides apply and this one may teach.
+            It is 0 on stairs, and in a stride that falters.
+        weighs: Whether its load can stand in for a load cell.
+        passive: The share, from 0 to 1, of a passive foot's current in the command.
     """
 
     table: Array
@@ -32,6 +37,9 @@ class Preview:
     phase: float = 0.0
     phase_step: float = 0.0
     priority: float = 1.0
+    habitual: float = 1.0
+    weighs: float = 0.0
+    passive: float = 0.0
 
     @classmethod
     def of(
@@ -53,9 +61,22 @@ class Preview:
     @classmethod
     def copy_of(cls, live: "Preview") -> "Preview":
         """One that keeps what a view of a state shows now."""
-        return cls(live.table.copy(), live.stiffness, live.damping, live.phase, live.phase_step, live.priority)
+        return cls(live.table.copy(), *live.flat[live.table.size :].tolist())  # type: ignore[attr-defined]
+
+    @property
+    def scalars(self) -> tuple[float, ...]:
+        """Every field but the table."""
+        return _SCALARS(self)
+
+    def write_to(self, live: "Preview") -> None:
+        """Put it into a view of a state."""
+        live.table[:] = self.table
+        live.flat[live.table.size :] = self.scalars  # type: ignore[attr-defined]
 
     def target(self, angle: float, velocity: float) -> float:
         """The torque wanted at the next tick, Nm, at this ankle angle (rad) and speed (rad/s)."""
         table = self.table
         return table[1, TORQUE] - self.stiffness * (angle - table[1, ANGLE]) - self.damping * velocity
+
+
+_SCALARS = attrgetter(*(each.name for each in fields(Preview)[1:]))

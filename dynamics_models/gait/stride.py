@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dynamics_models.errors import InputError, require_between
-from dynamics_models.gait.events import LONGEST_STRIDE, SHORTEST_STRIDE, cycles, strides
+from dynamics_models.errors import InputError, choose, require_between
+from dynamics_models.gait.activity import STEPPING, Activity
+from dynamics_models.gait.events import FLAT, LONGEST_STRIDE, SHORTEST_STRIDE, cycles, strides
+from dynamics_models.gait.speed import usual_swing, walking_speed
 from dynamics_models.signals import GRAVITY, Array, require_mass
 from dynamics_models.trial import Trial
 
@@ -23,6 +25,9 @@ class Stride:
         load: Vertical force under the prosthesis, body weights.
         intact_load: The same under the other foot.
         period: Duration, s.
+        shank: Its angle from the vertical, rad, positive with the foot forward; None if it is not known.
+        speed: At which it was walked, m/s; None if that is not known.
+        slope: Of the ground, rad, uphill positive.
     """
 
     torque: Array
@@ -30,17 +35,41 @@ class Stride:
     load: Array
     intact_load: Array
     period: float
+    shank: Array | None = None
+    speed: float | None = None
+    slope: float = 0.0
+    activity: Activity = Activity.WALKING
 
     def __post_init__(self) -> None:
         require_between(SHORTEST_STRIDE, LONGEST_STRIDE, period=self.period)
-        for name, bound in ("torque", 4.0), ("angle", 1.0), ("load", 3.0), ("intact_load", 3.0):
+        require_between(0.1, 3.0, speed=1.0 if self.speed is None else self.speed)
+        require_between(-0.35, 0.35, slope=self.slope)
+        object.__setattr__(self, "activity", choose("activity", self.activity, {each: each for each in STEPPING}))
+        bounds = {"torque": 4.0, "angle": 1.0, "load": 3.0, "intact_load": 3.0}
+        for name, bound in (bounds | ({} if self.shank is None else {"shank": 2.0})).items():
             values = getattr(self, name)
             if np.shape(values) != (POINTS,) or not np.all(np.abs(values) <= bound):
                 raise InputError(f"a stride's {name} needs {POINTS} values within ±{bound:g}; check its unit")
 
+    @property
+    def apparent_speed(self) -> float:
+        """At which the average adult would walk such a stride, m/s."""
+        swing = usual_swing(self.period) if self.shank is None else np.ptp(self.shank)
+        return float(walking_speed(self.period, swing, max(self.slope, 0.0)))
+
     @classmethod
-    def mean_of(cls, *trials: Trial, mass: float) -> "Stride":
-        """Average every whole stride in the trials of a wearer of `mass` kg."""
+    def mean_of(
+        cls,
+        *trials: Trial,
+        mass: float,
+        speed: float | None = None,
+        slope: float = 0.0,
+        activity: Activity | str = Activity.WALKING,
+    ) -> "Stride":
+        """Average every whole stride in the trials of a wearer of `mass` kg, which are all of one condition.
+
+        The shank's angle is shifted so that the foot lies flat on the `slope` in mid-stance.
+        """
         require_mass(mass)
         weight = mass * GRAVITY
         curves, periods = [], []
@@ -53,10 +82,13 @@ class Stride:
             else:
                 intact = np.roll(own, POINTS // 2, axis=1)
             torque = cycles(trial["ankle_torque"] / mass, spans, POINTS)
-            curves.append(np.stack([torque, cycles(trial["ankle_angle"], spans, POINTS), own, intact], axis=1))
+            shank = cycles(trial["shank_angle"], spans, POINTS) if "shank_angle" in trial else own * np.nan
+            curves.append(np.stack([torque, cycles(trial["ankle_angle"], spans, POINTS), own, intact, shank], axis=1))
             periods.append((spans[:, 1] - spans[:, 0]) / trial.rate)
         period = np.concatenate(periods)
         if len(period) == 0:
             raise InputError(f"{trials[0].name}: no whole stride found in grf_prosthesis")
-        torque, angle, load, intact = np.concatenate(curves).mean(axis=0)
-        return cls(torque, angle, load, intact, float(period.mean()))
+        torque, angle, load, intact, shank = np.concatenate(curves).mean(axis=0)
+        shank += slope - (shank + angle)[(FLAT[0] <= PHASES) & (FLAT[1] >= PHASES)].mean()
+        known = shank if np.isfinite(shank).all() else None
+        return cls(torque, angle, load, intact, float(period.mean()), known, speed, slope, activity)  # type: ignore[arg-type]

@@ -6,8 +6,9 @@ from functools import partial
 import numpy as np
 
 from dynamics_models.errors import InputError, require_type
-from dynamics_models.gait import StagePreviewer, StrideFollower, typical_stride
+from dynamics_models.gait import Follower, typical_stride
 from dynamics_models.gait.preview import ANGLE, TORQUE
+from dynamics_models.gait.profile import Profile
 from dynamics_models.models.forecast import Forecast
 from dynamics_models.models.history import History
 from dynamics_models.models.model import Model
@@ -68,12 +69,12 @@ def _mid_stance(model: Model, horizon: int, phase: float) -> History:
     """A history of walking that ends at this phase."""
     history, stride, physics = model.new_history(horizon), typical_stride(), model.physics
     period, weight = 1 / model.rate, physics.mass * GRAVITY
-    previewer = StagePreviewer(StrideFollower(stride, physics.mass, period, history.span))
+    previewer = Follower(Profile.of(stride, physics.mass), period, history.span)
     usual = {name: (low + high) / 2 for name, (low, high) in model.info.ranges.items()}
     for tick in range(round((3 + phase) * stride.period * model.rate)):
         index = int(tick * period / stride.period % 1 * len(stride.load))
         forces = {"grf_prosthesis": stride.load[index] * weight, "grf_intact": stride.intact_load[index] * weight}
-        preview = previewer.update(forces["grf_prosthesis"], forces["grf_intact"], period)
+        preview = previewer.update(forces, period)
         table = preview.table
         speed = (table[1, ANGLE] - table[0, ANGLE]) * model.rate * physics.device.ratio(table[0, ANGLE])
         known = (

@@ -233,16 +233,6 @@ class History:
         """What one of the two load cells reads with no load, N."""
         return self.memory.estimator.zeros[force].offset * self.memory.wearing.mass * GRAVITY
 
-    def show(self, preview: Preview) -> None:
-        """Set the preview of the coming tick."""
-        shown = self.memory.sensed.preview
-        self.targets[:] = preview.table
-        shown.stiffness = preview.stiffness
-        shown.damping = preview.damping
-        shown.phase = preview.phase
-        shown.phase_step = preview.phase_step
-        shown.priority = preview.priority
-
 
 class Replayed(History):
     """A history that is fed from a log, outside any controller."""
@@ -263,7 +253,7 @@ class Replayed(History):
         """Add a tick.
 
         Args:
-            values: The window's signals, finite and in order.
+            values: The window's signals, in order; NaN for a force that is not measured.
             current: Mean command since the last tick, A.
             preview: The reference's, `span` ticks long.
             elapsed: Seconds since the last tick.
@@ -272,10 +262,10 @@ class Replayed(History):
         """
         sensed = self.memory.sensed
         for name, value in (*zip(self.shape.signals, values), *(further or {}).items()):
-            sensed.readings[name].flat[:] = value, 1.0  # type: ignore[attr-defined]
+            sensed.readings[name].flat[:] = (value, 1.0) if value == value else (0.0, 0.0)  # type: ignore[attr-defined]
         sensed.sent = sensed.flowed.value = current
         sensed.elapsed = elapsed
         sensed.learn = float(learn)
-        self.show(preview)
+        preview.write_to(sensed.preview)
         self._machine.run["remember"]()
         sensed.gap = 0.0

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from dynamics_models.errors import InputError
-from dynamics_models.gait import Stride
 from dynamics_models.gait.events import LONGEST_STRIDE
 from dynamics_models.gait.preview import LOAD
 from dynamics_models.models.history import History
@@ -17,6 +16,7 @@ from dynamics_models.models.windowed import RolledForecast, WindowModel
 from dynamics_models.signals import Array
 from dynamics_models.training import authority
 from dynamics_models.training.samples import Ticks, replay
+from dynamics_models.training.unweighed import Followed
 from dynamics_models.trial import Trial
 
 _PROBES = 600  # ticks of the logs at which the network is run
@@ -28,7 +28,7 @@ def adopt(
     info: ModelInfo,
     physics: Physics,
     trials: Sequence[Trial],
-    strides: Sequence[Stride | None],
+    strides: Sequence[Followed | None],
     hybrid: bool,
 ) -> WindowModel:
     """Judge the network's authority on these logs, or fit how far a hybrid should follow it."""
@@ -73,7 +73,7 @@ def adopt(
 
 
 def forecasts_at(
-    model: WindowModel, trials: Sequence[Trial], strides: Sequence[Stride | None], ticks: Ticks, horizon: int
+    model: WindowModel, trials: Sequence[Trial], strides: Sequence[Followed | None], ticks: Ticks, horizon: int
 ) -> Array:
     """The model's outputs under the logged currents at some ticks, counted through the trials end to end."""
     wanted = set(ticks.tolist())
@@ -90,7 +90,7 @@ def forecasts_at(
 
 
 def _probes(
-    model: WindowModel, trials: Sequence[Trial], strides: Sequence[Stride | None], horizon: int
+    model: WindowModel, trials: Sequence[Trial], strides: Sequence[Followed | None], horizon: int
 ) -> Iterator[tuple[History, RolledForecast, Array, Array]]:
     """At ticks spread over the logs: the history, its forecast, and the currents and outputs that followed."""
     every = 1 + sum(map(len, trials)) // _PROBES

@@ -9,12 +9,12 @@ import numpy as np
 from dynamics_models.device.motion import Wearer
 from dynamics_models.estimation.belief import Traits
 from dynamics_models.estimation.prior import HIGHEST, LOWEST, KnownLeg
-from dynamics_models.gait import Stride
 from dynamics_models.models.analytical import AnalyticalModel
 from dynamics_models.models.physics import Physics
 from dynamics_models.signals import Array
 from dynamics_models.training.identify import DeviceFit, fit_device
 from dynamics_models.training.samples import replay
+from dynamics_models.training.unweighed import Followed
 from dynamics_models.trial import Trial
 
 _TRIALS, _SECONDS = 4, 45.0  # that the estimator is run on; it has long settled by then
@@ -23,7 +23,7 @@ _LABEL_GAIN = 0.05  # by which a calibrated label may be off
 _NAMED = {"delay": "the delay", "stiffness": "{}'s stiffness", "damping": "{}'s damping"}
 
 
-def settled_traits(physics: Physics, trials: Sequence[Trial], strides: Sequence[Stride | None]) -> Traits:
+def settled_traits(physics: Physics, trials: Sequence[Trial], strides: Sequence[Followed | None]) -> Traits:
     """The median of what the estimator believes in the second half of the longest trials."""
     model, seen = AnalyticalModel(physics), []
     for trial, stride in sorted(zip(trials, strides), key=lambda pair: -len(pair[0]))[:_TRIALS]:

@@ -54,6 +54,8 @@ def at_rate(trial: Trial, signals: Sequence[str], rate: float) -> Trial:
     edges = np.arange(0, len(trial) + 1e-6, ratio)
     charge = np.interp(edges, np.arange(len(trial) + 1), np.concatenate([[0], np.cumsum(trial["motor_current"])]))
     columns = {name: np.interp(edges[:-1], np.arange(len(trial)), trial[name]) for name in signals}
+    for name in {"foot_contact", "gait_phase"} & set(signals):  # these jump, so nothing lies between two samples
+        columns[name] = trial[name][np.round(edges[:-1]).astype(int).clip(max=len(trial) - 1)]
     return replace(trial, signals={**columns, "motor_current": np.diff(charge) / ratio}, rate=rate)
 
 

@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 from dynamics_models.compiled import in_place
 from dynamics_models.errors import InputError
 from dynamics_models.estimation.estimator import HEARD
-from dynamics_models.gait import Preview, StagePreviewer, Stride, StrideFollower
+from dynamics_models.gait import Follower, Preview
 from dynamics_models.models.analytical import PhysicsKernels, without_stops
 from dynamics_models.models.graph import Floats
 from dynamics_models.models.history import PRESENT, Replayed, Shape, channels
 from dynamics_models.models.model import Model
 from dynamics_models.models.physics import Physics
-from dynamics_models.signals import FEET, GRAVITY, Array
+from dynamics_models.signals import FEET, GAIT_SIGNALS, GRAVITY, Array
+from dynamics_models.training.unweighed import EXPECTED_FORCE, Followed, profile_of
 from dynamics_models.trial import Trial
 
 Ticks = NDArray[np.int64]
@@ -25,22 +26,28 @@ _CHUNK = 8192  # ticks that are evaluated at once
 _MAPPED = 256  # the same for CasADi, which is slow to set up for more
 
 
-def replay(trial: Trial, history: Replayed, stride: Stride | None, mass: float) -> Iterator[int]:
+def replay(trial: Trial, history: Replayed, stride: Followed | None, mass: float) -> Iterator[int]:
     """Feed a trial to a history as a controller would, yielding each row's number once it is in."""
     period, signals = 1 / trial.rate, history.shape.signals
     # The estimator and the reference use every sensor, whether or not the model reads it. The label is no sensor.
     further = [name for name in HEARD if name in trial and name not in (*signals, "ankle_torque")]
-    rows = np.column_stack([trial[name] for name in (*signals, *further)])
-    forces = {name: trial[name].tolist() for name in FEET if name in trial}
+    columns = {name: trial[name] for name in (*signals, *further, *GAIT_SIGNALS) if name in trial}
+    if EXPECTED_FORCE in trial:
+        columns["grf_prosthesis"] = np.full(len(trial), np.nan)
+    feet = [name for name in FEET if name in columns]
     applied = [0.0, *trial["motor_current"].tolist()]
-    previewer = None if stride is None else StagePreviewer(StrideFollower(stride, mass, period, history.span))
-    for row, values in enumerate(map(np.ndarray.tolist, rows)):
-        own, other = (forces[name][row] - history.offset(name) if name in forces else None for name in FEET)
-        if previewer is None:
-            preview = Preview.of(history.span, 0.0, load=1.0 if own is None else max(own, 0.0) / (mass * GRAVITY))
+    follower = None if stride is None else Follower(profile_of(stride, mass), period, history.span)
+    for row, values in enumerate(map(np.ndarray.tolist, np.column_stack(list(columns.values())))):
+        read = dict(zip(columns, values))
+        zeroed = read | {name: read[name] - history.offset(name) for name in feet}
+        if follower is None:
+            load = max(zeroed["grf_prosthesis"], 0.0) / (mass * GRAVITY) if "grf_prosthesis" in feet else 1.0
+            preview = Preview.of(history.span, 0.0, load=load)
         else:
-            preview = previewer.update(own, other, period)
-        history.push(values, applied[row], preview, period, True, dict(zip(further, values[len(signals) :])))
+            preview = follower.update(zeroed, period)
+        history.push(
+            values, applied[row], preview, period, bool(preview.habitual), {name: read[name] for name in further}
+        )
         yield row
 
 
@@ -73,7 +80,7 @@ class Samples:
         cls,
         model: Model,
         trials: Sequence[Trial],
-        strides: Sequence[Stride | None],
+        strides: Sequence[Followed | None],
         horizon: int,
         validation_shares: Sequence[float],
     ) -> "Samples":

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from dynamics_models.device import Device
 from dynamics_models.errors import InputError, choose
-from dynamics_models.gait import Stride
 from dynamics_models.models.model import Model
 from dynamics_models.models.physics import PHYSICS_SIGNALS
 from dynamics_models.models.storage import MODEL_NAMES
@@ -13,6 +12,7 @@ from dynamics_models.progress import Progress, silent
 from dynamics_models.training.logs import common_sensors
 from dynamics_models.training.settings import Training
 from dynamics_models.training.trainer import Trainer
+from dynamics_models.training.unweighed import Followed, is_unweighed
 from dynamics_models.trial import Trial
 
 
@@ -24,7 +24,7 @@ def train(
     held_out: Sequence[Trial] = (),
     mass: float | None = None,
     device: Device | None = None,
-    strides: Stride | Sequence[Stride] | None = None,
+    strides: Followed | Sequence[Followed] | None = None,
     signals: Sequence[str] | None = None,
     rate: float | None = None,
     settings: Training | None = None,
@@ -70,7 +70,8 @@ def train(
 def _read_by_physics(signals: Sequence[str] | None, others: Sequence[str], trials: Sequence[Trial]) -> Sequence[str]:
     """The signals for the physics, by default all that it can use. Raises for one that is not among `others` either."""
     if signals is None:
-        return common_sensors(trials, PHYSICS_SIGNALS[:3])
+        weighed = all("grf_prosthesis" in trial or is_unweighed(trial) for trial in trials)
+        return common_sensors(trials, PHYSICS_SIGNALS[:2]) + ["grf_prosthesis"] * weighed
     if unread := [name for name in signals if name not in (*PHYSICS_SIGNALS, *others, "motor_current")]:
         raise InputError(
             f"this model would not read {', '.join(unread)}; its physics takes {', '.join(PHYSICS_SIGNALS)}"

@@ -8,7 +8,7 @@ import numpy as np
 from dynamics_models.device import Device
 from dynamics_models.errors import InputError, choose, require_extra
 from dynamics_models.estimation.estimator import HEARD
-from dynamics_models.gait import Stride, heel_strikes
+from dynamics_models.gait import Stride, heel_strikes, typical_stride
 from dynamics_models.models.analytical import AnalyticalModel
 from dynamics_models.models.learned import LearnedModel
 from dynamics_models.models.model import Model, ModelInfo
@@ -17,7 +17,7 @@ from dynamics_models.models.report import TrainingReport
 from dynamics_models.models.storage import MODEL_NAMES
 from dynamics_models.models.torque_network import TorqueNetwork
 from dynamics_models.progress import Progress, silent
-from dynamics_models.signals import DEFAULT_RATE, Array, require_mass, require_rate
+from dynamics_models.signals import DEFAULT_RATE, GAIT_SENSORS, Array, require_mass, require_rate
 from dynamics_models.training import authority, identify
 from dynamics_models.training.adoption import adopt, forecasts_at
 from dynamics_models.training.analytical import fit_predictor
@@ -35,6 +35,7 @@ from dynamics_models.training.logs import (
 )
 from dynamics_models.training.samples import Samples, Ticks
 from dynamics_models.training.settings import Training
+from dynamics_models.training.unweighed import EXPECTED_FORCE, Followed, is_unweighed, with_expected_force
 from dynamics_models.training.walking import phase_of
 from dynamics_models.trial import Trial
 
@@ -53,7 +54,8 @@ class Trainer:
         held_out: Whole trials for early stopping, in place of the end of each trial.
         mass: The wearer's, kg; by default from the mean ground force.
         device: The prosthesis's description. Its cam, friction, efficiency and inertia are refitted.
-        strides: The reference's mean stride, for all trials or for each; by default the logs' own.
+        strides: The reference's mean stride, for all trials or for each; by default the logs' own. For a
+            `TerrainReference`, its `profile(mass)`.
         signals: Sensor signals to read; by default the standard ones that every trial has.
         rate: Ticks per second, Hz; by default the logs', and at most 100.
         start: An earlier model to match, so that `fit` can fine-tune it: device, signals, rate, window and horizon.
@@ -69,7 +71,7 @@ class Trainer:
         held_out: Sequence[Trial] = (),
         mass: float | None = None,
         device: Device | None = None,
-        strides: Stride | Sequence[Stride] | None = None,
+        strides: Followed | Sequence[Followed] | None = None,
         signals: Sequence[str] | None = None,
         rate: float | None = None,
         settings: Training | None = None,
@@ -85,6 +87,8 @@ class Trainer:
             settings = replace(settings, window=start.info.window, horizon=start.info.horizon or settings.horizon)
         shares = [0.0 if held_out else settings.validation_share] * len(trials) + [1.0] * len(held_out)
         trials += held_out
+        if any(map(is_unweighed, trials)):
+            trials, strides = _weighed(trials, strides, mass)
         signals = common_sensors(trials) if signals is None else signals
         signals = _sensors(signals)
         device = device or Device()
@@ -103,8 +107,8 @@ class Trainer:
             raise InputError(f"the trials hold {ticks:,.0f} ticks at {rate:g} Hz, more than the limit of {MAX_TICKS:,}")
         logged = [row[0] for row in usable]
         # The reference and the estimator use the sensors that are there, whether or not the model reads them.
-        kept = (*signals, *common_sensors(logged, HEARD), "ankle_torque")
-        trials = [at_rate(trial, kept, rate) for trial in logged]
+        further = *HEARD, *GAIT_SENSORS, EXPECTED_FORCE
+        trials = [at_rate(each, (*signals, *common_sensors([each], further)), rate) for each in logged]
         self._strides, shares = [row[1] for row in usable], [row[2] for row in usable]
         self._shares = shares
         self._phase = np.concatenate([phase_of(trial) for trial in trials])
@@ -262,16 +266,35 @@ def _require_same_size(start: Model, settings: Training) -> None:
         raise InputError(f"{start!r} has the size {start.size}, which fine-tuning cannot change")
 
 
-def _strides(trials: list[Trial], given: Stride | Sequence[Stride] | None, mass: float) -> Sequence[Stride | None]:
+def _weighed(
+    trials: list[Trial], given: Followed | Sequence[Followed] | None, mass: float | None
+) -> tuple[list[Trial], Sequence[Followed]]:
+    """The trials, each with a measured or an expected force, and their strides; by default the built-in one."""
+    if mass is None:
+        raise InputError("a trial has no grf_prosthesis to show the wearer's mass; give the mass")
+    strides = _for_each(trials, typical_stride() if given is None else given)
+    pairs = zip(trials, strides)
+    return [with_expected_force(each, own, mass) if is_unweighed(each) else each for each, own in pairs], strides
+
+
+def _strides(
+    trials: list[Trial], given: Followed | Sequence[Followed] | None, mass: float
+) -> Sequence[Followed | None]:
     if not all("grf_prosthesis" in trial for trial in trials):
         if given is not None:
-            raise InputError("strides would not be used: following one takes grf_prosthesis in every trial")
+            raise InputError(
+                "strides would not be used: following one takes grf_prosthesis, an IMU or gait_phase in every trial"
+            )
         return [None] * len(trials)
     if given is None:
         if not any(len(heel_strikes(identify.load_of(trial, mass))) > 2 for trial in trials):
             return [None] * len(trials)
         given = Stride.mean_of(*(trial for trial in trials if trial.duration > 1), mass=mass)
-    if isinstance(given, Stride):
+    return _for_each(trials, given)
+
+
+def _for_each(trials: list[Trial], given: Followed | Sequence[Followed]) -> Sequence[Followed]:
+    if isinstance(given, Followed):
         return [given] * len(trials)
     if len(given) != len(trials):
         raise InputError(f"give one stride, or one for each of the {len(trials)} trials, not {len(given)}")

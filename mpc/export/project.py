@@ -34,7 +34,7 @@ def export(controller: GuardedController, folder: PathLike) -> None:
         InputError: If a part of the controller is `in_python`, or if another file is in the way.
     """
     require_type(GuardedController, controller=controller)
-    routine = controller.routine.tracking(controller.reference)
+    routine = controller.routine
     if parts := routine.in_python + ("step",) * (type(controller).step is not GuardedController.step):
         raise InputError(f"this controller cannot be exported: its {' and '.join(parts)} must run in Python")
     signals = routine.design.signals

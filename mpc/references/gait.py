@@ -5,17 +5,18 @@ from dataclasses import dataclass, field
 from dynamics_models import Stride, Trial
 from dynamics_models.errors import require_between
 from dynamics_models.files import PathLike
-from dynamics_models.gait import StrideFollower, prepare_record, typical_stride
+from dynamics_models.gait import prepare_record, typical_stride
+from dynamics_models.gait.profile import Profile
 from dynamics_models.signals import require_mass
-from mpc.references.reference import StagedReference
+from mpc.references.reference import CompiledReference
 
 
 @dataclass(frozen=True)
-class GaitReference(StagedReference):
-    """Follows a mean stride while the wearer walks, and is a spring while they do not.
+class GaitReference(CompiledReference):
+    """Follows a mean stride while the wearer walks forward, and is a spring while they do not.
 
     Attributes:
-        stride: The torque to deliver, the angle to follow in swing, and the forces that give the phase.
+        stride: The torque to deliver, the angle to follow in swing, and the forces and the shank that give the phase.
         mass: The wearer's, kg.
         strength: A factor on the stride's torque.
     """
@@ -56,8 +57,10 @@ class GaitReference(StagedReference):
             "grf_prosthesis": "grf_intact",
             "grf_intact": "grf_prosthesis",
         }
+        if "intact_shank_angle" in record:
+            mirror["shank_angle"] = "intact_shank_angle"
         record.require(*mirror.values())
         return cls.from_trial(Trial({new: record[old] for new, old in mirror.items()}, record.rate, record.name), mass)
 
-    def _stage(self, period: float, horizon: int) -> StrideFollower:
-        return StrideFollower(self.stride, self.mass, period, horizon, self.strength)
+    def _profile(self, mass: float) -> Profile:
+        return Profile.of(self.stride, mass, strength=self.strength)

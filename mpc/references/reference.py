@@ -4,7 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 
 from dynamics_models import Preview
-from dynamics_models.gait.previewer import PreviewStage, StagePreviewer
+from dynamics_models.gait import Follower
+from dynamics_models.gait.profile import Manner, Profile
+from dynamics_models.signals import DEFAULT_MASS
 from mpc.observation import Observation
 
 # From a screened observation, and the seconds since the last, to this tick's preview.
@@ -16,7 +18,8 @@ class Reference(ABC):
 
     Attributes:
         mass: The wearer's, kg; None if the reference involves no wearer.
-        signals: The sensors without which it must not be followed.
+        signals: The sensors without which it must not be followed. An IMU or the host's phase can stand in for
+            `grf_prosthesis` while its previews say so in `weighs`.
     """
 
     mass: float | None = None
@@ -29,20 +32,28 @@ class Reference(ABC):
         Its observations count time from the start of the run, and hold None for any signal that has failed.
         """
 
-    def stage(self, period: float, horizon: int) -> PreviewStage | None:
-        """The same as a stage to compile into the tick; None if it stays in Python."""
-        return None
+    def profile(self, mass: float) -> Profile:
+        """What the compiled tick holds of it, for a wearer of `mass` kg if it names none. This one calls Python."""
+        return Profile(Manner(self.mass or mass, given=1.0))
 
 
-class StagedReference(Reference):
-    """One that is written as a stage. A subclass that replaces `start` stays in Python."""
+class CompiledReference(Reference):
+    """One that is all in its profile. A subclass that replaces `start` stays in Python."""
 
     @abstractmethod
-    def _stage(self, period: float, horizon: int) -> PreviewStage: ...
+    def _profile(self, mass: float) -> Profile: ...
 
-    def stage(self, period: float, horizon: int) -> PreviewStage | None:
-        return self._stage(period, horizon) if type(self).start is StagedReference.start else None
+    def profile(self, mass: float) -> Profile:
+        return (
+            self._profile(self.mass or mass) if type(self).start is CompiledReference.start else super().profile(mass)
+        )
 
     def start(self, period: float, horizon: int) -> Previewer:
-        update = StagePreviewer(self._stage(period, horizon)).update
-        return lambda observation, elapsed: update(observation.grf_prosthesis, observation.grf_intact, elapsed)
+        return Followed(self._profile(self.mass or DEFAULT_MASS), period, horizon)
+
+
+class Followed(Follower):
+    """The previewer of such a reference. Its `gait` is as a controller would report it."""
+
+    def __call__(self, observation: Observation, elapsed: float) -> Preview:
+        return self.update(vars(observation), elapsed)

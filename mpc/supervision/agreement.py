@@ -97,6 +97,7 @@ def agreed(
     preview: Preview,
     flowed: Expression,
     returning: Expression,
+    garbled: Expression,
     elapsed: Expression,
     timely: Expression,
 ) -> Agreement:
@@ -105,6 +106,7 @@ def agreed(
     Args:
         flowed: The mean current since then, A.
         returning: Whether the encoder was implausible in the last tick.
+        garbled: Whether it keeps giving implausible numbers. Then a plausible one must first agree with the motor.
         timely: Whether `elapsed` can be trusted, and is short enough to compare them over.
     """
 
@@ -155,7 +157,7 @@ def agreed(
     by_motor = ca.if_else(both, toward(state.by_motor, driven / elapsed, _SMOOTHING), state.by_motor)
     matching = both * (ca.fabs(by_encoder - by_motor) < 0.5 * ca.fabs(by_encoder))
     opposed = both * (state.doubt > 0) * (by_encoder * by_motor < -(_OPPOSED**2))
-    disagree = ca.mmax(ca.vertcat(strain > 1, opposed, mirrored, leapt))
+    disagree = ca.mmax(ca.vertcat(strain > 1, opposed, mirrored, leapt, garbled))
     strikes = toward(state.strikes, 0, _STRIKE_MEMORY) + disagree * (state.doubt == 0)
     proof = matching * ca.fabs(moved) + both * (strain < 0.5) * (strikes < _STRIKES) * _PROOF * elapsed / _PARDON
     doubt = ca.if_else(disagree, _PROOF, ca.fmax(state.doubt - proof, 0))
@@ -187,7 +189,9 @@ def agreed(
     return Agreement(
         angle=reckoned,
         speed=Reading(speed, motor.believed),
-        anchor=Reading(angle.value - drift, both * (state.doubt == 0) * (doubt > 0) * encoder_to_blame * (1 - leapt)),
+        anchor=Reading(
+            angle.value - drift, both * (1 - state.bad_angle) * (doubt > 0) * encoder_to_blame * (1 - leapt)
+        ),
         drift=clip(drift, -2 * tolerance, 2 * tolerance),
         strain=strain,
         doubt=doubt,

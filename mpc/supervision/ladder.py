@@ -30,6 +30,7 @@ class Ladder:
         plan_age: s.
         barred: For each `Level`, whether it may not serve.
         passive: What a passive foot would ask for.
+        yielded: The share of the command that the reference leaves to that foot.
         status: As `STATUS_CODES` has it.
         handed: What the last rung wanted beyond the present one, `handed_age` seconds ago.
         climbing: Seconds for which the current must still change gently.
@@ -39,6 +40,7 @@ class Ladder:
     barred: Expression
     plan_age: Expression = math.inf
     passive: Expression = 0.0
+    yielded: Expression = 0.0
     status: Expression = STATUS_CODES[Status.OFF]
     handed: Expression = 0.0
     handed_age: Expression = 0.0
@@ -99,9 +101,12 @@ def blended(
         barred=state.barred,
         plan_age=ca.if_else(planned, plan_age, math.inf),
         passive=state.passive,
+        yielded=state.yielded,
         status=status,
         handed=handed,
         handed_age=handed_age,
         climbing=ca.if_else(planned, state.climbing - elapsed, _FADE),
-        wanted=ca.if_else(planned, clip(plan[0], last - step, last + step), passive + fading),
+        wanted=ca.if_else(
+            planned, clip(plan[0] + state.yielded * (passive - plan[0]), last - step, last + step), passive + fading
+        ),
     )

@@ -20,6 +20,7 @@ _ANKLE = "ankle_angle", "motor_velocity"
 _RANGE_MARGIN = 0.5  # of a signal's training range, added on each side before a value counts as unfamiliar
 _BEYOND_STOPS = 0.15  # rad
 _FASTEST_JOINT = 15.0  # rad/s
+_FASTEST_SHANK = 20.0  # rad/s
 _HARDEST_WEARER = 3.5  # Nm/kg
 _STALE, _FROZEN = 0.004, 0.02  # rad that one ankle sensor may show while the other repeats itself: before that
 #                                 one is passed over, and before it is frozen
@@ -58,6 +59,9 @@ def bounds_of(signal: str, device: Device, mass: Expression) -> Bounds:
     return {
         "ankle_angle": Bounds(stops.low - _BEYOND_STOPS, stops.high + _BEYOND_STOPS, *joint, 0.16, -1.0),
         "hip_angle": Bounds(-1.2, 2.4, *joint, 0.11),
+        "shank_angle": Bounds(-2.5, 2.5, _FASTEST_SHANK, _FASTEST_SHANK, 0.11, -1.0),
+        "shank_velocity": Bounds(-_FASTEST_SHANK, _FASTEST_SHANK, patience=0.11, idle=-1.0),
+        **dict.fromkeys(("foot_contact", "gait_phase"), Bounds(0.0, 1.0)),
         "motor_velocity": Bounds(-2 * motor.max_speed, 2 * motor.max_speed, jerk, jerk, 0.16, -1.0),
         "ankle_torque": Bounds(-5 * mass, 5 * mass, 100 * mass, 100 * mass, 0.035, 0.05 * mass),
         **dict.fromkeys(FEET, force),
@@ -72,6 +76,7 @@ class Sensor:
         low: With `high`, its range in the model's training data, widened.
         raw: The last reading, whatever it was.
         value: The last plausible one, `age` seconds ago.
+        heard: Whether it has ever given a number.
         jumped: Whether it came too far too fast. That stands for as long as it repeats itself.
         repeated: Seconds for which it has not changed, counting only those in walking.
         same: Seconds for which it has not changed.
@@ -85,6 +90,7 @@ class Sensor:
     raw: Expression = math.nan
     value: Expression = 0.0
     age: Expression = 1e3
+    heard: Expression = 0.0
     jumped: Expression = 0.0
     repeated: Expression = 0.0
     same: Expression = 0.0
@@ -160,6 +166,7 @@ def screened(device: Device, period: float, state: Screen, raw: Mapping[str, Exp
         context.preview,
         context.flowed,
         state.sensors["ankle_angle"].age > 0,
+        is_finite(raw["ankle_angle"]) * (sensors["ankle_angle"].age > BRIDGE) * motor.believed,
         context.elapsed,
         context.timely,
     )
@@ -217,6 +224,7 @@ def _sampled(bounds: Bounds, period: float, state: Sensor, raw: Expression, cont
         raw=raw,
         value=ca.if_else(plausible, raw, state.value),
         age=(1 - plausible) * age,
+        heard=ca.logic_or(state.heard, raw == raw),
         jumped=jumped,
         repeated=repeated,
         same=same * plausible * (state.same + context.elapsed),

@@ -8,8 +8,10 @@ from functools import cached_property
 import casadi as ca
 
 from dynamics_models.compiled import Expression, clip
+from dynamics_models.signals import IMU
 from mpc.supervision.checks import CHECKS, Check, Response, sample_checks
 
+_LOAD_CELL = "grf_prosthesis"
 _FORGIVING = 0.25  # pace at which time below a threshold is taken off
 _BETWEEN = 0.1  # s of quiet that part two bouts of a sensor's trouble
 _LONG_AGO = 1e9  # s
@@ -88,18 +90,36 @@ class Supervisor:
             out[CHECKS[name].signal] = ca.fmax(out[CHECKS[name].signal], tripped(alarms[name]))
         return out
 
-    def barred(self, alarms: Alarms) -> list[Expression]:
-        """For each `Level`, whether it may not serve."""
+    def barred(self, alarms: Alarms, weighs: Expression) -> list[Expression]:
+        """For each `Level`, whether it may not serve. `weighs` is whether the preview stands in for the load cell."""
         bars: list[list[Expression]] = [[0] for _ in Level]
         for name, alarm in alarms.items():
             for level, settle in self._settling(self.checks[name]).items():
-                bars[level].append(tripped(alarm, settle))
+                bars[level].append(tripped(alarm, settle) * self._matters(name, weighs))
         return [ca.mmax(ca.vertcat(*each)) for each in bars]
 
-    def active(self, alarms: Alarms) -> Expression:
-        """For each check, whether it bars a rung."""
-        settling = [self._settling(self.checks[name]).values() for name in alarms]
-        return ca.vertcat(*(tripped(alarm, max(each)) if each else 0 for alarm, each in zip(alarms.values(), settling)))
+    def active(self, alarms: Alarms, weighs: Expression, heard: Mapping[str, Expression]) -> Expression:
+        """For each check, whether it bars a rung.
+
+        The load cell and its stand-ins bar one together. Of those, the ones that the leg has ever had are named.
+        """
+        active = {}
+        for name, alarm in alarms.items():
+            settling = self._settling(self.checks[name]).values()
+            active[name] = tripped(alarm, max(settling)) * self._matters(name, weighs) if settling else 0
+        missing = f"{_LOAD_CELL} unusable"
+        fitted = dict.fromkeys(IMU, ca.fmax(*(heard[name] for name in IMU))) | {"gait_phase": heard["gait_phase"]}
+        lost = {
+            name: active[missing] * fitted[check.signal] * tripped(alarms[name])
+            for name, check in self.checks.items()
+            if check.signal in fitted and check.response is Response.SENSOR
+        }
+        active[missing] *= ca.logic_or(heard[_LOAD_CELL], 1 - ca.mmax(ca.vertcat(*lost.values())))
+        return ca.vertcat(*(ca.fmax(each, lost[name]) if name in lost else each for name, each in active.items()))
+
+    def _matters(self, name: str, weighs: Expression) -> Expression:
+        """An offset always does, since a load cell that has one is still being read."""
+        return 1 - weighs if self.checks[name].signal == _LOAD_CELL and name != "offset" else 1
 
     def _settling(self, check: Check) -> dict[Level, float]:
         """The levels that a check bars, with the seconds that each then waits."""

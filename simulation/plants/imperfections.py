@@ -69,6 +69,7 @@ class Imperfections:
         inertia: A factor on the rotor's.
         supply: A factor on the voltage.
         force_offset: What the load cell reads with no load, N.
+        imu_mounting: What the IMU adds to the shank's angle, rad.
     """
 
     wearer: Wearer | None = None
@@ -82,11 +83,13 @@ class Imperfections:
     supply: float = 1.0
     force_offset: float = 0.0
     labels: Labels = Labels()
+    imu_mounting: float = 0.0
 
     def __post_init__(self) -> None:
         require_between(0.0, 0.1, backlash=self.backlash, delay=self.delay, velocity_delay=self.velocity_delay)
         require_between(0.1, 10.0, torque_constant=self.torque_constant, inertia=self.inertia, supply=self.supply)
         require_between(-1000.0, 1000.0, force_offset=self.force_offset)
+        require_between(-0.5, 0.5, imu_mounting=self.imu_mounting)
         if self.velocity_cutoff != math.inf:
             require_between(1.0, 1e6, velocity_cutoff=self.velocity_cutoff)
 
@@ -108,6 +111,7 @@ class Imperfections:
             supply=draw(0.88, 1.0),
             force_offset=draw(-40.0, 40.0),
             labels=Labels(draw(0.97, 1.03), draw(0.0, 0.005), 2.0),
+            imu_mounting=math.radians(draw(-3.0, 3.0)),
         )
 
     @classmethod

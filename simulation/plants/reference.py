@@ -8,6 +8,7 @@ from scipy.interpolate import CubicSpline
 
 from dynamics_models import Device, Wearer
 from dynamics_models.device.motion import coordinates
+from dynamics_models.gait.record import TRUTHS
 from dynamics_models.native.kernel import Kernel
 from dynamics_models.signals import DEFAULT_RATE, GRAVITY, Array
 from simulation.plants.equations import KNOT, STATE, Body, tick_function
@@ -18,6 +19,7 @@ from simulation.walks import Walk
 
 _SEGMENT = 0.01  # s at most between the knots through which the record is interpolated
 _STEP = 0.0005  # s at most
+_PLANTED = 0.5  # body weights over which a foot comes to keep its place
 _TRUTHS = 5  # values that `tick_function` gives between the state and the speeds
 
 
@@ -28,10 +30,12 @@ class Coupling:
     Attributes:
         force: Share of the force under the prosthesis that is lost.
         hip: Hip flexion gained under full load, rad.
+        shank: Share of it that the shank takes under load, so that the foot keeps its place on the ground.
     """
 
     force: float = 0.3
     hip: float = 0.2
+    shank: float = 1.0
 
 
 class ReferencePlant(Plant):
@@ -70,6 +74,14 @@ class ReferencePlant(Plant):
             np.interp(knots[:: self._segments], time, record[name]) if name in record else None
             for name in ("hip_angle", "grf_intact")
         )
+        ticks = knots[:: self._segments]
+        rows = np.round(ticks[:-1] * record.rate).astype(int)
+        self._truths = {} if walk.is_level else {name: record[name][rows] for name in TRUTHS}
+        self._shank = None
+        if "shank_angle" in record:
+            shank = CubicSpline(time, record["shank_angle"])
+            self._shank = np.column_stack([shank(ticks), shank(ticks, 1)]).tolist()
+        self._phases = walk.phases(ticks).tolist() if "host-phase" in self.sensors.fitted else None
 
         leg = self.imperfections
         self.torque, self.angle, load, _, self.velocity, _ = self._knots[0].tolist()
@@ -107,6 +119,22 @@ class ReferencePlant(Plant):
         self.motor_velocity = self._tachometer.sensed(after[size + _TRUTHS :])
         self.force = load * self._weight
         self.tick += 1
+
+    def truths(self) -> dict[str, Array]:
+        return self._truths
+
+    def shank(self) -> tuple[float, float] | None:
+        if self._shank is None:
+            return None
+        angle, velocity = self._shank[self.tick]
+        _, _, load, _, recorded_velocity, load_rate = self._knots[self.tick * self._segments].tolist()
+        grip = math.tanh(max(load, 0.0) / _PLANTED)
+        gripping = (load > 0) * (1 - grip**2) * load_rate / _PLANTED
+        parting = grip * (self.velocity - recorded_velocity) + gripping * self._departure
+        return angle - self._coupling.shank * grip * self._departure, velocity - self._coupling.shank * parting
+
+    def phase(self) -> float | None:
+        return None if self._phases is None else self._phases[self.tick]
 
     def wearer_signals(self) -> tuple[float | None, float | None, float | None]:
         coupling, departure = self._coupling, self._departure

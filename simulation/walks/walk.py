@@ -2,11 +2,15 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from dynamics_models import Stride, Trial
 from dynamics_models.files import PathLike
-from dynamics_models.gait import prepare_record
-from dynamics_models.signals import DEFAULT_MASS
-from mpc import GaitReference
+from dynamics_models.gait import Activity, prepare_record
+from dynamics_models.gait.activity import ACTIVITY_CODES
+from dynamics_models.gait.events import true_phase
+from dynamics_models.signals import DEFAULT_MASS, GRAVITY, Array
+from mpc import GaitReference, TerrainReference
 
 
 @dataclass(frozen=True)
@@ -14,7 +18,8 @@ class Walk:
     """What a wearer does when the ankle delivers the recorded torque.
 
     Attributes:
-        record: Smooth `ankle_angle`, `ankle_torque` and `grf_prosthesis`, and perhaps `grf_intact` and `hip_angle`.
+        record: Smooth `ankle_angle`, `ankle_torque` and `grf_prosthesis`, and perhaps `grf_intact`, `hip_angle` and
+            `shank_angle`. A generated one also has `true_speed`, `true_slope` and `true_activity`.
         mass: The simulated wearer's, to which the record is scaled, kg.
     """
 
@@ -38,10 +43,28 @@ class Walk:
         """Length, s."""
         return self.record.duration
 
+    @property
+    def is_level(self) -> bool:
+        """Whether all its steps are forward and on level ground, as far as the record says."""
+        if "true_activity" not in self.record:
+            return True
+        on_stairs = self.record["true_activity"] > ACTIVITY_CODES[Activity.WALKING]
+        return not (on_stairs.any() or self.record["true_slope"].any() or (self.record["true_speed"] < 0).any())
+
+    def phases(self, times: Array) -> Array:
+        """The true gait phase at these seconds into the walk. It stands still outside whole strides."""
+        phase = true_phase(self.record["grf_prosthesis"] / (self.mass * GRAVITY), self.record.rate)
+        cycles = np.unwrap(np.nan_to_num(phase), period=1)
+        return np.interp(times, self.record["time"] - self.record.start, cycles) % 1
+
     def between(self, start: float, stop: float) -> "Walk":
         """The part from `start` to `stop` seconds into the walk."""
         rate = self.record.rate
         return replace(self, record=self.record.rows(round(start * rate), round(stop * rate)))
+
+    def best_reference(self) -> GaitReference | TerrainReference:
+        """Its mean stride if it is level, and otherwise the built-in strides for each terrain."""
+        return self.reference() if self.is_level else TerrainReference(self.mass)
 
     def reference(self) -> GaitReference:
         """This walk's mean stride, as a reference for its wearer."""

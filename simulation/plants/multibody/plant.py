@@ -15,7 +15,7 @@ from dynamics_models.signals import DEFAULT_RATE
 from simulation.plants.imperfections import Imperfections
 from simulation.plants.lags import LateCommands, LateVelocity
 from simulation.plants.multibody.intent import SOCKET_STIFFNESS, intent_of
-from simulation.plants.multibody.leg import ANKLE, HIP, MOVING, Leg
+from simulation.plants.multibody.leg import ANKLE, HIP, KNEE, MOVING, SOCKET_TILT, Leg
 from simulation.plants.plant import Plant, SensorModel
 from simulation.walks import Walk
 
@@ -58,6 +58,8 @@ class MultibodyPlant(Plant):
         leg, step = self.imperfections, 1 / rate / math.ceil(1000 / rate - 1e-9)
         record, self.mass, self._gui, self._film = walk.record, walk.mass, gui, film
         self.ticks, self._steps = int((len(record) - 1) / record.rate * rate + 1e-6), round(1 / rate / step)
+        if not walk.is_level:
+            raise InputError("the multibody plant walks forward on a level treadmill only")
         self.leg = Leg(self.device, walk.mass, step, gui)
         intent, stamps = intent_of(walk, self.leg), record["time"] - record.start
         wishes = np.hstack([intent.positions[:, :4], intent.velocities[:, :4], intent.efforts[:, :4]])
@@ -66,6 +68,7 @@ class MultibodyPlant(Plant):
         ticks = np.arange(self.ticks + 1) / rate
         self._belt, self._hip_offset = np.interp(ticks, stamps, intent.belt_speed), intent.hip_offset
         self._intact = np.interp(ticks, stamps, record["grf_intact"]) if "grf_intact" in record else None
+        self._phases = walk.phases(ticks).tolist() if "host-phase" in self.sensors.fitted else None
 
         self._state, self._wish = np.zeros((len(MOVING), 3)), np.zeros(wishes.shape[1])
         self._drive = np.array([intent.positions[0, ANKLE], intent.velocities[0, ANKLE], 0.0, 0.0, 0.0])
@@ -114,6 +117,14 @@ class MultibodyPlant(Plant):
     def wearer_signals(self) -> tuple[float | None, float | None, float | None]:
         intact = None if self._intact is None else self._intact.item(self.tick)
         return self._state.item(HIP, 0) + self._hip_offset, self.force, intact
+
+    def shank(self) -> tuple[float, float]:
+        """The pylon's, below the socket."""
+        angle, velocity = self._state[[HIP, KNEE, SOCKET_TILT], :2].sum(0).tolist()
+        return angle, velocity
+
+    def phase(self) -> float | None:
+        return None if self._phases is None else self._phases[self.tick]
 
     def save_gif(self, path: PathLike) -> None:
         """Write the pictures that `film` asked for."""
