@@ -7,6 +7,7 @@ of the whole state.
 
 from collections.abc import Callable, Iterator
 from dataclasses import fields, is_dataclass
+from itertools import count
 from numbers import Real
 from typing import Any, TypeVar
 
@@ -17,6 +18,7 @@ from dynamics_models.compiled import Expression
 from dynamics_models.signals import Array
 
 R = TypeVar("R")
+_SERIALS = count()
 
 
 def _parts(record: Any) -> dict[str, Any] | None:
@@ -49,8 +51,11 @@ def select(condition: Expression, chosen: R, otherwise: R) -> R:
 
 
 def symbols(template: R) -> R:
-    """A record of new symbols, shaped like `template`."""
-    return mapped(lambda leaf: ca.SX.sym("x", *getattr(leaf, "shape", ())), template)
+    """A record of new symbols, shaped like `template`.
+
+    Each has a name of its own: in eliminating common subexpressions, CasADi can mistake one symbol for its namesake.
+    """
+    return mapped(lambda leaf: ca.SX.sym(f"x{next(_SERIALS)}", *getattr(leaf, "shape", ())), template)
 
 
 def flattened(record: Any) -> Expression:

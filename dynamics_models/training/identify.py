@@ -45,7 +45,7 @@ class DeviceFit:
 
 def elementwise(law: Callable[..., Expression], *columns: Array) -> Array:
     """Evaluate a law of the device on arrays. Returns shape (rows, outputs)."""
-    symbols = [ca.SX.sym("x") for _ in columns]
+    symbols = [ca.SX.sym(f"x{index}") for index in range(len(columns))]
     compiled = function(symbols, [law(*symbols)])
     result = np.empty((len(columns[0]), compiled.nnz_out(0)))
     in_place(compiled.map(len(result)), [np.ascontiguousarray(column) for column in columns], [result])()

@@ -8,7 +8,7 @@ from dynamics_models import Stride, Trial
 from dynamics_models.files import PathLike
 from dynamics_models.gait import Activity, prepare_record
 from dynamics_models.gait.activity import ACTIVITY_CODES
-from dynamics_models.gait.events import true_phase
+from dynamics_models.gait.events import strides
 from dynamics_models.signals import DEFAULT_MASS, GRAVITY, Array
 from mpc import GaitReference, TerrainReference
 
@@ -52,10 +52,18 @@ class Walk:
         return not (on_stairs.any() or self.record["true_slope"].any() or (self.record["true_speed"] < 0).any())
 
     def phases(self, times: Array) -> Array:
-        """The true gait phase at these seconds into the walk. It stands still outside whole strides."""
-        phase = true_phase(self.record["grf_prosthesis"] / (self.mass * GRAVITY), self.record.rate)
-        cycles = np.unwrap(np.nan_to_num(phase), period=1)
-        return np.interp(times, self.record["time"] - self.record.start, cycles) % 1
+        """The true gait phase at these seconds into the walk. It stands still between whole strides.
+
+        A stride that the record's start or end cuts short goes at the pace of its neighbour.
+        """
+        rows = len(self.record)
+        spans = strides(self.record["grf_prosthesis"] / (self.mass * GRAVITY), self.record.rate)
+        if not len(spans):
+            return np.zeros(len(times))
+        before, after = spans[0] - np.ptp(spans[0]), spans[-1] + np.ptp(spans[-1])
+        spans = np.vstack([*[before] * int(before[0] < 0), spans, *[after] * int(after[1] > rows)])
+        cycles = np.arange(len(spans))[:, None] + [0, 1]
+        return np.interp(times * self.record.rate, spans.ravel(), cycles.ravel()) % 1
 
     def between(self, start: float, stop: float) -> "Walk":
         """The part from `start` to `stop` seconds into the walk."""
