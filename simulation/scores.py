@@ -5,12 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from dynamics_models import Device, InputError, Trial
+from dynamics_models.gait.activity import ACTIVITY_CODES, Activity
 from dynamics_models.gait.events import SWING_FORCE, strides, true_phase
-from dynamics_models.gait.stride import PHASES
+from dynamics_models.gait.profile import Profile
+from dynamics_models.gait.record import TRUTHS
 from dynamics_models.signals import GRAVITY, Array
-from mpc import GaitReference, Reference
+from mpc import Reference
 
 WARM_UP = 3.0  # s that no score counts
+_FELT = "target_torque", "ankle_torque"
 
 
 @dataclass(frozen=True)
@@ -19,10 +22,11 @@ class Scores:
 
     Attributes:
         torque_rmse: Against the target given one tick earlier.
-        delivered_rmse: Against the mean stride at the true phase, which is what the wearer feels.
+        delivered_rmse: Against the reference's stride at the true phase, which is what the wearer feels.
         peak_error: The largest error against the target.
         worst_stride_rmse: `torque_rmse` over the worst single stride.
         target_deviation: RMS distance of that target from the mean stride at the true phase.
+        phase_rmse: Of the estimated gait phase, in cycles, while the wearer is taken to be stepping.
         swing_angle_rmse: rad, where the force under the prosthesis is below 50 N.
         current_rms: Of the command, A.
         current_change: RMS from one tick to the next, A.
@@ -48,6 +52,7 @@ class Scores:
     delivered_rmse: float | None = None
     peak_error: float = 0.0
     current_change: float = 0.0
+    phase_rmse: float | None = None
 
 
 def rms(values: Array) -> float:
@@ -67,7 +72,7 @@ def score(log: Trial, mass: float | None, device: Device, reference: Reference |
     commands, log = log["motor_current"], log.rows(round(WARM_UP * log.rate))
     error = (log["ankle_torque"] - log["target_torque"]) / (mass or 1.0)
     current, angle = log["motor_current"], log["true_angle" if "true_angle" in log else "ankle_angle"]
-    worst = delivered = deviation = swing = energy = work = None
+    worst = delivered = deviation = swing = energy = work = phase_error = None
     if mass is not None and (force := ground_force(log)) is not None:
         if (force < SWING_FORCE).any():
             swing = rms((angle - log["target_angle"])[force < SWING_FORCE])
@@ -85,10 +90,11 @@ def score(log: Trial, mass: float | None, device: Device, reference: Reference |
                     motor.voltage,
                 )
                 energy = float(np.maximum(volts * current, 0)[walking].sum()) / log.rate / len(spans)
-            if isinstance(reference, GaitReference):
-                ideal = reference.strength * np.interp(phase[walking], PHASES, reference.stride.torque, period=1)
-                deviation = rms(log["target_torque"][walking] / reference.mass - ideal)
-                delivered = rms(log["ankle_torque"][walking] - ideal * reference.mass) / mass
+            ideal = np.nan * phase if reference is None else _ideal_torque(log, phase, reference.profile(mass))
+            if (known := np.isfinite(ideal)).any():
+                deviation, delivered = (rms((log[name] - ideal)[known]) / mass for name in _FELT)
+            if "estimated_phase" in log and (followed := walking & (log["estimated_activity"] > 0)).any():
+                phase_error = rms((log["estimated_phase"] - phase + 0.5)[followed] % 1 - 0.5)
     return Scores(
         torque_rmse=rms(error),
         worst_stride_rmse=worst,
@@ -104,4 +110,13 @@ def score(log: Trial, mass: float | None, device: Device, reference: Reference |
         delivered_rmse=delivered,
         peak_error=float(np.abs(error).max()),
         current_change=rms(np.diff(current)),
+        phase_rmse=phase_error,
     )
+
+
+def _ideal_torque(log: Trial, phase: Array, profile: Profile) -> Array:
+    """At the true phase, Nm; NaN where there is none. A log that does not say otherwise is of level walking."""
+    level = np.zeros(len(log))
+    assumed = log.signals.get("estimated_speed", level + 1), level, level + ACTIVITY_CODES[Activity.WALKING]
+    gait = (log.signals.get(name, value) for name, value in zip(TRUTHS, assumed))
+    return np.where(np.isfinite(phase), profile.torque_at(np.nan_to_num(phase), *gait), np.nan)

@@ -15,6 +15,7 @@ _COLUMNS = (  # score, heading, factor, decimals
     ("delivered_rmse", "delivered, {}", 1.0, 3),
     ("worst_stride_rmse", "worst stride, {}", 1.0, 3),
     ("target_deviation", "target drift, {}", 1.0, 3),
+    ("phase_rmse", "phase error, %", 100.0, 1),
     ("swing_angle_rmse", "swing RMSE, deg", math.degrees(1), 1),
     ("current_rms", "RMS current, A", 1.0, 1),
     ("current_change", "its change, A", 1.0, 1),

@@ -213,6 +213,7 @@ def advanced(state: GaitEstimator) -> GaitEstimator:
         strike=Reading(steps.late, lap.closed * weighed),
         contact=Reading(steps.contact, weighed),
         ankle_moved=state.heard["ankle_angle"].change,
+        on_stairs=1 - terrain.activity[Activity.WALKING],
         elapsed=state.elapsed,
         tuning=state.tuning,
     )

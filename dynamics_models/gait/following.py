@@ -12,7 +12,7 @@ from dynamics_models.gait.activity import Activity, Gait
 from dynamics_models.gait.cycle import KNOT_PHASES, KNOTS, values_and_slopes_at, values_at
 from dynamics_models.gait.estimator import TRAIL_STEP, GaitEstimator, advanced, noticed, reviewed
 from dynamics_models.gait.events import LONGEST_STRIDE
-from dynamics_models.gait.marks import marks_of, while_flat
+from dynamics_models.gait.marks import marks_of, overreach_of, while_flat
 from dynamics_models.gait.phase import MATCHED
 from dynamics_models.gait.preview import ANGLE, LOAD, TORQUE, USUAL, Preview
 from dynamics_models.gait.profile import CURVES, Profile, bump_at
@@ -130,6 +130,7 @@ def _look_back(state: Following) -> None:
     stride = _recalled(state, period * (1 - np.append(KNOT_PHASES, 1)))
     for index, mark in enumerate(marks_of(stride[:, _SHANK])):
         gait.seen.marks[index] = mark
+    gait.seen.overreach = overreach_of(stride[:, _SHANK])
     gait.seen.foot = while_flat(stride[:, _SHANK] + stride[:, _ANKLE])
 
 
@@ -155,7 +156,9 @@ def _blend(state: Following) -> None:
     showing, model = state.live.showing, _modelled(state)
     manner, walking = showing.manner, state.live.gait.terrain.activity[Activity.WALKING]
     for column, curve in enumerate(_MODELLED):
-        state.expected[:, column] = model[:, curve] + walking * state.lessons[:, column]
+        lesson = state.lessons[:, column]
+        lean = lesson.sum() / KNOTS if column == _SHANK else 0.0  # all that holds on stairs too
+        state.expected[:, column] = model[:, curve] + lean + walking * (lesson - lean)
     for _ in when(1 - state.offered):
         torque, angle, load = (model[:, CURVES.index(name)] for name in ("torque", "angle", "load"))
         wanted = np.where(walking * manner.bump.peak > 0, bump_at(manner.bump, KNOT_PHASES), torque)

@@ -3,12 +3,13 @@
 import numpy as np
 
 from dynamics_models.gait.cycle import KNOT_PHASES, KNOTS
-from dynamics_models.gait.stride import PHASES, Stride
+from dynamics_models.gait.stride import PHASES
 from dynamics_models.signals import Array
 
 # The shank's angle at the end of its swing and at its start, with the foot flat, and late in stance.
 MARKS = "high", "low", "flat", "late"
 _FLAT, _LATE = slice(21, 40), 48  # knots after the end of the last swing
+_STOPPED = 0.02  # of the swing's fastest velocity
 
 
 def marks_of(shank: Array) -> list[Array]:
@@ -22,13 +23,19 @@ def while_flat(angle: Array) -> Array:
 
 
 def swing_end(shank: Array) -> float:
-    """The phase, near 0, at which a stride's shank is furthest forward."""
-    near = (PHASES + 0.5) % 1 - 0.5
-    return float(near[np.argmax(np.where(np.abs(near) < 0.15, shank, -np.inf))])
+    """The phase, near 0, at which a stride's shank has all but stopped swinging forward."""
+    rise = np.roll(shank, -1) - shank
+    fastest = int(np.argmax(rise))
+    end = PHASES[fastest] + PHASES[np.argmax(np.roll(rise, -fastest) < _STOPPED * rise[fastest])]
+    return float((end + 0.5) % 1 - 0.5)
 
 
-def marks_of_stride(stride: Stride) -> list[float]:
-    """Its `MARKS`, and then the phase of its swing's end."""
-    assert stride.shank is not None
-    end = swing_end(stride.shank)
-    return [*map(float, marks_of(np.interp(np.append(KNOT_PHASES, 1) + end, PHASES, stride.shank, period=1))), end]
+def overreach_of(shank: Array) -> Array:
+    """In such a cycle, how much further forward the shank was since the foot came to lie flat than at the end."""
+    return shank[_FLAT.start :].max() - shank[KNOTS]
+
+
+def marks_of_cycle(shank: Array) -> list[float]:
+    """The `MARKS` of a shank's angle at `PHASES`, and then the phase of its swing's end."""
+    end = swing_end(shank)
+    return [*map(float, marks_of(np.interp(np.append(KNOT_PHASES, 1) + end, PHASES, shank, period=1))), end]

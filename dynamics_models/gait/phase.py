@@ -37,10 +37,12 @@ class Leash:
     Attributes:
         share: Of the expected motion that is asked for.
         slack: By which the angle may fall short of that before the phase stands still, rad.
+        until: The phase at which it lets go.
     """
 
     share: float
     slack: float
+    until: float
 
 
 @dataclass(frozen=True)
@@ -60,9 +62,9 @@ class Tuning:
     cadence_memory: float = 2.0  # s in which the cadence returns to the usual one
     habit: float = 0.4  # share of a stride's period that goes into the usual one
     lesson: float = 0.2  # share of a stride's departure from the expected one that is learned, at least
-    by_shank: Leash = Leash(0.4, 0.035)
-    by_ankle: Leash = Leash(0.3, 0.06)
-    in_the_air: Leash = Leash(0.15, 0.12)  # by the ankle, where only an IMU shows that there is a step at all
+    by_shank: Leash = Leash(0.4, 0.035, 0.48)
+    by_ankle: Leash = Leash(0.3, 0.06, 0.42)
+    in_the_air: Leash = Leash(0.15, 0.12, 0.38)  # by the ankle, where only an IMU shows that there is a step at all
 
 
 _SAMPLING = 0.01  # s apart for which the spreads are stated
@@ -71,7 +73,7 @@ _FASTEST = 4.0  # times its cadence at which the phase may catch up
 _PATIENCE = 0.12  # s of mismatch, or of no progress, that end walking
 _FIRST_SPREADS = 0.012, 0.05, 0.05  # of phase, cadence and lean
 _BORNE = 0.5  # body weights of expected load that cannot be mistaken for none
-_ROLLING = 0.14, 0.48  # phases between which the wearer must roll over the foot
+_ROLLING = 0.12  # the phase from which the wearer must roll over the foot, unless on stairs
 _LEAST_ROLL = 0.25  # rad a cycle; where less is expected, none is asked for
 
 
@@ -146,6 +148,7 @@ class Cues:
     strike: Reading
     contact: Reading
     ankle_moved: Expression
+    on_stairs: Expression
     elapsed: Expression
     tuning: Tuning
 
@@ -234,8 +237,8 @@ def _leashed(state: Tracker, cues: Cues, advance: Expression) -> tuple[dict[str,
     """The tracker's `shortfalls` and `freedom`, after the phase has gone on by `advance`."""
     t, readings, matches = cues.tuning, cues.readings, cues.matches
     imu = readings["shank_velocity"].believed
-    rolling = (state.belief.mean.phase > _ROLLING[0]) * (state.belief.mean.phase < _ROLLING[1])
-    rolling *= 1 - readings["gait_phase"].believed
+    phase = state.belief.mean.phase
+    rolling = (phase > _ROLLING) * (1 - cues.on_stairs) * (1 - readings["gait_phase"].believed)
     ankle = Leash(*(ca.if_else(imu, a, b) for a, b in zip(vars(t.in_the_air).values(), vars(t.by_ankle).values())))
     angles = {
         "shank": (t.by_shank, imu, -matches["shank_angle"].slope, -readings["shank_velocity"].value * cues.elapsed),
@@ -248,7 +251,7 @@ def _leashed(state: Tracker, cues: Cues, advance: Expression) -> tuple[dict[str,
     }
     shortfalls, freedom = {}, 1
     for name, (leash, used, slope, moved) in angles.items():
-        asked = rolling * used * (slope > _LEAST_ROLL)
+        asked = rolling * (phase < leash.until) * used * (slope > _LEAST_ROLL)
         shortfalls[name] = asked * clip(
             state.shortfalls[name] + leash.share * slope * advance - moved, 0, 1.5 * leash.slack
         )

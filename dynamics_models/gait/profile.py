@@ -9,10 +9,10 @@ import casadi as ca
 import numpy as np
 
 from dynamics_models.compiled import Expression, clip
-from dynamics_models.gait.activity import STEPPING, Activity
-from dynamics_models.gait.cycle import knots_of
+from dynamics_models.gait.activity import ACTIVITY_CODES, STEPPING, Activity
+from dynamics_models.gait.cycle import knots_of, values_at
 from dynamics_models.gait.landmarks import STEEPEST
-from dynamics_models.gait.marks import marks_of_stride
+from dynamics_models.gait.marks import marks_of_cycle
 from dynamics_models.gait.stride import Stride
 from dynamics_models.gait.typical import FASTEST, SLOWEST, STAIRS, typical_stairs, typical_stride
 from dynamics_models.signals import Array
@@ -103,37 +103,33 @@ class Repertoire:
     def of(cls, strides: Sequence[Stride]) -> "Repertoire":
         """Of those seven."""
         knots = [np.column_stack([knots_of(getattr(stride, name)) for name in CURVES]).ravel() for stride in strides]
-        return cls(np.array(knots), np.array([marks_of_stride(stride) for stride in strides]))
+        return cls(np.array(knots), np.array([marks_of_cycle(np.asarray(stride.shank)) for stride in strides]))
 
     @staticmethod
     @cache
     def typical() -> "Repertoire":
         """The built-in strides."""
-        return Repertoire.of([*(typical_stride(*anchor) for anchor in ANCHORS), *map(typical_stairs, STAIRS)])
+        return Repertoire.of(_built_in([]))
 
     @classmethod
     def around(cls, stride: Stride) -> "Repertoire":
         """One stride at every speed and slope. Only the shank changes as the built-in one does, to be recognised."""
-        like = stride_like(stride)
-        shank = like.shank if stride.shank is None else stride.shank
-        walking = [replace(stride, shank=shank + typical_stride(*anchor).shank - like.shank) for anchor in ANCHORS]  # type: ignore[operator]
-        return cls.of([*walking, *map(typical_stairs, STAIRS)])
+        strides = _built_in([stride])
+        return cls.of([*(replace(stride, shank=each.shank) for each in strides[: len(ANCHORS)]), *strides[len(ANCHORS) :]])
 
     @classmethod
     def fitted(cls, strides: Sequence[Stride]) -> "Repertoire":
         """The built-in strides, changed to pass through these as nearly as may be, with as little change of trend."""
-        typical = cls.typical()
-        own = cls.of([each if each.shank is not None else _with_shank(each) for each in strides])
+        typical = cls.of(_built_in(strides))
+        own = cls.of([replace(each, shank=stride_like(each).shank) for each in strides])
         weights = np.array([ca.DM(weights_of(_speed(s), s.slope, s.activity)).full().ravel() for s in strides])
         trends = np.eye(len(typical.knots))[1:]
         trends[: len(ANCHORS) - 1, 0] = -1
         # Stairs are tied to nothing, so any weight at all outweighs theirs.
         trends *= np.where(np.arange(len(trends)) < len(ANCHORS) - 1, _RELUCTANCE, 1e-6)[:, None]
-        solver = np.linalg.pinv(np.vstack([weights, trends]))[:, : len(strides)]
-        return cls(
-            typical.knots + solver @ (own.knots - weights @ typical.knots),
-            typical.marks + solver @ (own.marks - weights @ typical.marks),
-        )
+        changes = np.linalg.pinv(np.vstack([weights, trends]))[:, : len(strides)] @ (own.knots - weights @ typical.knots)
+        changes[:, CURVES.index("shank") :: len(CURVES)] = 0
+        return cls(typical.knots + changes, typical.marks)
 
 
 @dataclass
@@ -154,6 +150,20 @@ class Profile:
     def of(cls, stride: Stride, mass: float, **manner: Any) -> "Profile":
         """One that follows this stride in forward walking."""
         return cls.stepping(Repertoire.around(stride), mass, [Activity.WALKING], size=size_from([stride]), **manner)
+
+    def torque_at(self, phase: Array, speed: Array, slope: Array, activity: Array) -> Array:
+        """What it would ask for (Nm) if it knew the gait, with NaN where it follows no stride.
+
+        Args:
+            activity: As in `ACTIVITY_CODES`.
+        """
+        manner, shares = self.manner, {each: 1.0 * (activity == ACTIVITY_CODES[each]) for each in STEPPING}
+        weights = ca.DM(weights_of(speed, slope, shares)).full().reshape(-1, len(phase))
+        knots = self.repertoire.knots[:, CURVES.index("torque") :: len(CURVES)]
+        torque = (values_at(knots.T, phase) * weights.T).sum(1)
+        torque = np.where(shares[Activity.WALKING] * manner.bump.peak > 0, bump_at(manner.bump, phase), torque)
+        followed = sum(manner.assists[each] * shares[each] for each in STEPPING)
+        return np.where(followed, manner.strength * manner.mass * torque, np.nan)
 
 
 def size_from(strides: Sequence[Stride]) -> float:
@@ -189,5 +199,16 @@ def _speed(stride: Stride) -> float:
     return stride.apparent_speed if stride.speed is None else stride.speed
 
 
-def _with_shank(stride: Stride) -> Stride:
-    return replace(stride, shank=stride_like(stride).shank)
+def _built_in(own: Sequence[Stride]) -> list[Stride]:
+    """A repertoire's seven strides, with their shanks moved as far as these differ from the built-in ones.
+
+    People's shanks differ more than one person's does with speed, so no trend is taken from them.
+    """
+    gaps = {
+        activity: np.mean(found, axis=0)
+        for activity in STEPPING
+        if (found := [s.shank - stride_like(s).shank for s in own if s.activity == activity and s.shank is not None])
+    }
+    lean = np.mean(gaps.get(Activity.WALKING, 0.0))
+    strides = [*(typical_stride(*anchor) for anchor in ANCHORS), *map(typical_stairs, STAIRS)]
+    return [replace(each, shank=each.shank + gaps.get(each.activity, lean)) for each in strides]

@@ -1,7 +1,8 @@
 """What the last stride says of the activity, the slope and the speed."""
 
-from dataclasses import dataclass, field
-from functools import cache
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 
 import casadi as ca
 import numpy as np
@@ -9,19 +10,24 @@ import numpy as np
 from dynamics_models.compiled import Expression, clip
 from dynamics_models.gait import landmarks
 from dynamics_models.gait.activity import STEPPING, Activity
-from dynamics_models.gait.cycle import KNOT_PHASES
 from dynamics_models.gait.events import LONGEST_STRIDE, SHORTEST_STRIDE
-from dynamics_models.gait.marks import MARKS, marks_of, swing_end
-from dynamics_models.gait.profile import ANCHORS, walking_weights
+from dynamics_models.gait.marks import MARKS, marks_of_cycle
+from dynamics_models.gait.profile import ANCHORS, Repertoire, walking_weights
 from dynamics_models.gait.speed import stair_speed, usual_swing, walking_speed
-from dynamics_models.gait.stride import PHASES
 from dynamics_models.gait.typical import other_curves
 from dynamics_models.records import select
 
-_SPREADS = 0.05, 0.1, 0.035, 0.06  # rad by which each of the `MARKS` differs between people, besides:
-_LEAN = 0.06  # rad by which they all do
+# The rad by which each of the `MARKS` departs from what this wearer's level walking would suggest.
+_SPREADS = {
+    Activity.WALKING: (0.045, 0.09, 0.045, 0.07),
+    Activity.STAIRS_UP: (0.16, 0.15, 0.1, 0.18),
+    Activity.STAIRS_DOWN: (0.055, 0.15, 0.075, 0.15),
+}
+_MARCHING_SPREADS = 0.08, 0.2, 0.05, 0.07
+_LEAN = 0.12, 0.025  # rad by which they all do besides: before the wearer has walked on the level, and after
 _TREAD = 0.05  # rad by which a foot on a stair seems to slope
-_STRANGE, _CLOSE = 40.0, 2.0  # squared standard deviations: beyond which a stride is none of these; and by which the
+_BACKWARD = 0.45  # rad of `overreach` that only a step backward has
+_STRANGE, _CLOSE = 25.0, 2.0  # squared standard deviations: beyond which a stride is none of these; and by which the
 #                               best guess must lead to be acted on
 _MOUNTING, _LEVEL = 0.08, 0.035  # rad of apparent slope that are put down to the IMU: at first, and later on
 _DRIFT = 0.15  # share of such a slope that each stride still teaches
@@ -36,10 +42,12 @@ class Seen:
     Attributes:
         marks: The shank's.
         foot: Its angle while it lay flat.
+        overreach: How much further forward the shank was in mid-stride than at the end of this swing.
     """
 
     marks: Expression = field(default_factory=lambda: np.zeros(len(MARKS)))
     foot: Expression = 0.0
+    overreach: Expression = 0.0
 
 
 @dataclass
@@ -52,6 +60,7 @@ class Terrain:
         sure: Whether it was clearly that one.
         speed: m/s, with `slope` in rad.
         mounting: What the IMU adds to every angle, rad, as `level_strides` strides on level ground have shown.
+        habit: The wearer's marks less the repertoire's, as the same strides have shown.
         swing_end: The phase at which a swing of that activity ends.
     """
 
@@ -64,7 +73,13 @@ class Terrain:
     slope: Expression = 0.0
     mounting: Expression = 0.0
     level_strides: Expression = 0.0
+    habit: Expression = field(default_factory=lambda: np.zeros(len(MARKS)))
     swing_end: Expression = 0.0
+
+    @property
+    def lasting(self) -> "Terrain":
+        """With no verdict, but what was learned."""
+        return Terrain(speed=self.speed, mounting=self.mounting, level_strides=self.level_strides, habit=self.habit)
 
 
 def is_stride(period: Expression) -> Expression:
@@ -76,7 +91,7 @@ def judged_by_time(state: Terrain, period: Expression, size: Expression) -> Terr
     """Without an IMU every stride is taken for level walking."""
     speed = _followed(state.speed, size * walking_speed(period, usual_swing(period)), _SPEED_STEP)
     speed = ca.if_else(is_stride(period), speed, state.speed)
-    return Terrain(forward=1, sure=1, speed=speed, mounting=state.mounting, level_strides=state.level_strides)
+    return replace(state.lasting, forward=1, sure=1, speed=speed)
 
 
 def judged(
@@ -95,17 +110,19 @@ def judged(
     walking = (ca.horzcat(*walking_weights(speed, slope)) @ known[: len(ANCHORS), :]).T
     rows = dict(zip(STEPPING, [walking, *(known[row, :].T for row in range(len(ANCHORS), known.shape[0]))]))
     tilted = whole * (slope / _TREAD) ** 2
-    costs = {name: _cost(marks - row[:-1], whole) + (name != Activity.WALKING) * tilted for name, row in rows.items()}
-    every = ca.vertcat(*costs.values(), _cost(marks - _marching(), whole) + tilted)
+    cost = partial(_cost, marks - state.habit, whole, ca.if_else(state.level_strides > 0, _LEAN[1], _LEAN[0]))
+    costs = {name: cost(row[:-1], _SPREADS[name]) + (name != Activity.WALKING) * tilted for name, row in rows.items()}
+    every = ca.vertcat(*costs.values(), cost(known[0, :-1].T + _marching(), _MARCHING_SPREADS) + tilted)
     least = ca.mmin(every)
-    activity = {name: cost == least for name, cost in costs.items()}
-    forward = (sum(activity.values()) == 1) * (least < _STRANGE)
+    activity = {name: each == least for name, each in costs.items()}
+    forward = (sum(activity.values()) == 1) * (least < _STRANGE) * (seen.overreach < _BACKWARD) * (period > SHORTEST_STRIDE)
     sure = (ca.sum1(every < least + _CLOSE) == 1) * ca.logic_or(whole, weighed)
 
     walked = whole * activity[Activity.WALKING]
     level = walked * (ca.fabs(slope) < ca.if_else(state.level_strides > 0, _LEVEL, _MOUNTING))
     level *= ca.fabs(state.mounting + slope) < 2 * _MOUNTING
-    taught = level * ca.fmax(1 / (state.level_strides + 1), _DRIFT) * slope
+    share = level * ca.fmax(1 / (state.level_strides + 1), _DRIFT)
+    taught = share * slope
     speed = ca.if_else(
         walked, _followed(state.speed, speed, _SPEED_STEP), ca.if_else(whole, stair_speed(period), speed)
     )
@@ -117,17 +134,18 @@ def judged(
         slope=activity[Activity.WALKING] * _followed(state.slope, slope - taught, _SLOPE_STEP),
         mounting=state.mounting + taught,
         level_strides=state.level_strides + level,
+        habit=state.habit + share * (marks - taught - walking[:-1] - state.habit),
         swing_end=sum(activity[name] * row[-1] for name, row in rows.items()),
     )
-    return select(
-        forward, verdict, Terrain(speed=state.speed, mounting=state.mounting, level_strides=state.level_strides)
-    )
+    return select(forward, verdict, state.lasting)
 
 
-def _cost(errors: Expression, whole: Expression) -> Expression:
-    """The squared Mahalanobis distance, for errors that share one part."""
-    weights = ca.vertcat(1, 1, whole, whole) / ca.DM(_SPREADS) ** 2
-    return ca.dot(weights, errors**2) - ca.dot(weights, errors) ** 2 / (ca.sum1(weights) + 1 / _LEAN**2)
+def _cost(marks: Expression, whole: Expression, lean: Expression, known: Expression, spreads: Sequence[float]) -> Expression:
+    """Twice the negative log-likelihood, less that of a perfect walking stride, for errors that share one `lean`."""
+    errors, used = marks - known, ca.vertcat(1, 1, whole, whole)
+    weights = used / ca.DM(spreads) ** 2
+    distance = ca.dot(weights, errors**2) - ca.dot(weights, errors) ** 2 / (ca.sum1(weights) + 1 / lean**2)
+    return distance + 2 * ca.dot(used, ca.DM(np.log(np.divide(spreads, _SPREADS[Activity.WALKING]))))
 
 
 def _followed(old: Expression, new: Expression, step: float) -> Expression:
@@ -136,5 +154,6 @@ def _followed(old: Expression, new: Expression, step: float) -> Expression:
 
 @cache
 def _marching() -> ca.DM:
+    """Its marks less those of usual walking."""
     shank = other_curves(landmarks.MARCHING)["shank"]
-    return ca.DM(marks_of(np.interp(np.append(KNOT_PHASES, 1) + swing_end(shank), PHASES, shank, period=1)))
+    return ca.DM(marks_of_cycle(shank)[:-1]) - Repertoire.typical().marks[0, :-1]
