@@ -29,6 +29,7 @@ def compare(
         str | None, Option(help="reference or pybullet; by default the first, and both for --suite.")
     ] = None,
     leg: o.LegName = "typical",
+    sensors: o.Sensors = None,
     suite: Annotated[
         bool, Option("--suite", help="Run every scenario on generated people instead of one walk.")
     ] = False,
@@ -64,10 +65,12 @@ def compare(
         raise InputError("--suite generates its own walks and references; give trained models with --models")
     names = o.split([*(models or []), *context.args])
     if suite:
-        o.refuse_unused(context, "--suite sets the speed and the leg in each scenario", "speed", "leg")
+        o.refuse_unused(
+            context, "--suite sets the speed, the leg and its sensors in each scenario", "speed", "leg", "sensors"
+        )
     else:
         o.refuse_unused(context, "it is for --suite", "seeds")
-    if train_gait in (None, o.BUILT_IN):
+    if train_gait in (None, o.BUILT_IN, o.MIXED_COURSE):
         o.refuse_unused(context, "it is for a record given as --train-gait", "train_mass")
     o.check_walk_options(context, gait, reference, train_gait)
     reserve(figure_file(figure), report)
@@ -96,6 +99,7 @@ def compare(
                 reference=o.reference_of(reference, mass, speed),
                 plant=o.plant_of(plant or "reference"),
                 leg=leg,
+                sensors=o.sensors_of(sensors),
                 progress=progress,
                 **shared,
             )

@@ -35,17 +35,17 @@ def export(
     from dataclasses import replace
 
     import mpc.export
-    from mpc import GaitReference, Limits
+    from mpc import Limits
     from mpc.export.project import FILES
     from mpc.guarded import GuardedController
     from simulation.lineup import named_controller
 
-    if reference in (None, o.LEVEL_WALKING):
+    if reference in (o.LEVEL_WALKING, o.TERRAIN):
         o.refuse_unused(context, "it is for a file given as --reference", "reference_mass")
-        gait = GaitReference.level_walking(mass, speed)
-    else:
+    if reference != o.LEVEL_WALKING:
         o.refuse_unused(context, "it is for the level-walking reference", "speed")
-        gait = GaitReference.from_csv(str(reference), mass if reference_mass is None else reference_mass, mass)
+    gait = o.reference_of(reference, mass if reference_mass is None else reference_mass, speed, mass)
+    assert gait is not None
     limits = Limits(max_current, max_current_rate, min_current, min_angle, max_angle)
     controller = named_controller(model, replace(gait, strength=strength), optimizer, limits)[1]
     if not isinstance(controller, GuardedController):

@@ -11,20 +11,22 @@ from dynamics_models.files import existing_file, parse, read_json
 from dynamics_models.signals import DEFAULT_MASS
 
 if TYPE_CHECKING:
-    from mpc import GaitReference, Limits
-    from simulation import Walk
+    from mpc import GaitReference, Limits, TerrainReference
+    from simulation import SensorModel, Walk
     from simulation.collection import PlantMaker
 
 BUILT_IN = "built-in"
+MIXED_COURSE = "mixed-course"
 LEVEL_WALKING = "level-walking"
+TERRAIN = "terrain"
 
-Gait = Annotated[str, Option(metavar="FILE", help="A gait record, or the built-in walk.")]
+Gait = Annotated[str, Option(metavar="FILE", help="A gait record, 'built-in' (level), or 'mixed-course'.")]
 Mass = Annotated[float | None, Option(metavar="KG", help="The recorded person's mass. The simulated wearer is 85 kg.")]
 Speed = Annotated[float, Option(help="Of the built-in walk, m/s.")]
 Duration = Annotated[float, Option(help="Of the built-in walk, s.")]
 DeviceFile = Annotated[Path | None, Option("--device", metavar="TOML", help="The prosthesis; by default the paper's.")]
 ReferenceFile = Annotated[
-    str | None, Option("--reference", metavar="FILE", help="A walk or stride to track, or 'level-walking'.")
+    str | None, Option("--reference", metavar="FILE", help="A walk or stride to track, 'level-walking' or 'terrain'.")
 ]
 OptimizerName = Annotated[
     str | None, Option("--optimizer", help="sqp (the default), mppi, cem, mppi-sqp, ipopt or cvxpy.")
@@ -43,6 +45,14 @@ SettingsFile = Annotated[
 Accelerator = Annotated[str, Option(help="cpu or cuda.")]
 PlantName = Annotated[str, Option("--plant", help="reference or pybullet.")]
 LegName = Annotated[str, Option("--leg", help="typical (drawn from the seed), ideal, or an extreme one by name.")]
+Sensors = Annotated[
+    str | None,
+    Option(
+        metavar="NAMES",
+        help="Beside the ankle's, between commas: load-cell, other-foot, hip, imu (the default four), foot-switch, "
+        "host-phase.",
+    ),
+]
 Seed = Annotated[int, Option(help="Of everything random.")]
 Json = Annotated[bool, Option("--json", help="Print only JSON on standard output.")]
 
@@ -63,32 +73,38 @@ def refuse_unused(context: Context, why: str, *names: str) -> None:
 def check_walk_options(context: Context, gait: str, reference: str | None, train_gait: str | None = None) -> None:
     """Refuse --duration, --speed and --mass where no walk or reference takes them."""
     if gait != BUILT_IN:
-        refuse_unused(context, "it is for the built-in walk, and a record runs whole", "duration")
+        refuse_unused(context, "it is for the built-in walk; a record or a course runs whole", "duration")
     if BUILT_IN not in (gait, train_gait) and reference != LEVEL_WALKING:
         refuse_unused(context, "it is for the built-in walk and the level-walking reference", "speed")
     records = [gait, None if context.params.get("train_mass") else train_gait, reference]
-    if all(source in (None, BUILT_IN, LEVEL_WALKING) for source in records):
+    if all(source in (None, BUILT_IN, MIXED_COURSE, LEVEL_WALKING, TERRAIN) for source in records):
         refuse_unused(context, f"it is a recorded person's, and the simulated wearer is {DEFAULT_MASS:g} kg", "mass")
 
 
 def walk_of(gait: str, mass: float | None, speed: float, duration: float, seed: int) -> "Walk":
     """The walk that --gait names."""
-    from simulation import Walk, generate_walk
+    from simulation import Walk, generate_course, generate_walk
 
+    if gait == MIXED_COURSE:
+        return generate_course(seed=seed)
     if gait == BUILT_IN:
         return generate_walk(duration, speed, seed=seed)
     return Walk.from_csv(gait, _recorded_mass(gait, mass))
 
 
-def reference_of(source: str | None, mass: float | None, speed: float = 1.0) -> "GaitReference | None":
-    """The reference that --reference names, for the simulated wearer."""
-    from mpc import GaitReference
+def reference_of(
+    source: str | None, mass: float | None, speed: float = 1.0, wearer_mass: float = DEFAULT_MASS
+) -> "GaitReference | TerrainReference | None":
+    """The reference that --reference names, by default for the simulated wearer."""
+    from mpc import GaitReference, TerrainReference
 
     if source is None:
         return None
+    if source == TERRAIN:
+        return TerrainReference(wearer_mass)
     if source == LEVEL_WALKING:
-        return GaitReference.level_walking(DEFAULT_MASS, speed)
-    return GaitReference.from_csv(source, _recorded_mass(source, mass), DEFAULT_MASS)
+        return GaitReference.level_walking(wearer_mass, speed)
+    return GaitReference.from_csv(source, _recorded_mass(source, mass), wearer_mass)
 
 
 def plant_of(name: str) -> "PlantMaker":
@@ -96,6 +112,13 @@ def plant_of(name: str) -> "PlantMaker":
     from simulation.plants import PLANTS
 
     return choose("plant", name, PLANTS)
+
+
+def sensors_of(names: str | None) -> "SensorModel | None":
+    """The sensors that --sensors names."""
+    from simulation import SensorModel
+
+    return None if names is None else SensorModel(fitted=tuple(split([names])))
 
 
 def device_of(path: Path | None) -> Device | None:

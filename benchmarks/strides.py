@@ -36,7 +36,7 @@ def stride_of(rows, like=None):
     else:
         load, period = like.load, like.period
         shank = closed(rows, rows["hip_angle"] - rows["knee_angle"])
-        shank += slope - (shank + angle)[(PHASES > FLAT[0]) & (PHASES < FLAT[1])].mean()
+        shank += slope - (shank + angle)[(FLAT[0] < PHASES) & (FLAT[1] > PHASES)].mean()
     speed = first["speed"] if activity == Activity.WALKING else None
     return Stride(torque, angle, load, np.roll(load, POINTS // 2), period, shank, speed, slope, activity)
 
@@ -44,7 +44,9 @@ def stride_of(rows, like=None):
 def people(folder):
     """Each person's strides by condition. Scherpereel's stair climbers are paired with treadmill walkers by number."""
     found = {}
-    for (person, activity, speed), rows in pd.read_csv(folder / "bovi2011.csv").groupby(["person", "activity", "speed"]):
+    for (person, activity, speed), rows in pd.read_csv(folder / "bovi2011.csv").groupby(
+        ["person", "activity", "speed"]
+    ):
         found.setdefault(person, {})[f"{speed:.2f} m/s" if activity == "level" else activity] = stride_of(rows)
     adults = found["adult_mean"]
     for (person, activity), rows in pd.read_csv(folder / "scherpereel2023.csv").groupby(["person", "activity"]):

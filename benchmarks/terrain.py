@@ -69,7 +69,9 @@ def left_out(folder, person, source, fitted, seed):
     """By condition, from its third stride. Level walking comes first and between the others."""
     everyone = people(folder)
     own = everyone.pop(person)
-    usual = min((name for name in own if own[name].speed and not own[name].slope), key=lambda n: abs(own[n].speed - 1.2))
+    usual = min(
+        (name for name in own if own[name].speed and not own[name].slope), key=lambda n: abs(own[n].speed - 1.2)
+    )
     names = [usual, *(name for other in own if other != usual for name in (other, usual))]
     walk = string_strides([own[name] for name in names for _ in range(STRIDES)] + [own[usual]])
     others = [at_height(stride, name) for name, strides in everyone.items() for stride in strides.values()]

@@ -25,7 +25,16 @@ from simulation.study_trials import study_trials
 from simulation.suite import Suite, compare_suite
 from simulation.timing import Timing, bench
 from simulation.tuning import Tuning, tune
-from simulation.walks import MIXED_COURSE, Stretch, Walk, generate_course, generate_walk, stop_dead, string_strides, vary
+from simulation.walks import (
+    MIXED_COURSE,
+    Stretch,
+    Walk,
+    generate_course,
+    generate_walk,
+    stop_dead,
+    string_strides,
+    vary,
+)
 
 __all__ = [
     "EXTREME_LEGS",

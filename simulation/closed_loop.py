@@ -10,7 +10,7 @@ import numpy as np
 
 from dynamics_models import InputError, Trial
 from dynamics_models.gait import Follower
-from dynamics_models.gait.activity import ACTIVITY_CODES, ESTIMATED_GAIT
+from dynamics_models.gait.activity import ESTIMATED_GAIT
 from dynamics_models.gait.preview import ANGLE
 from dynamics_models.signals import GAIT_SENSORS, SENSORS
 from mpc import Limits, Observation, Reference, Status, Steppable
@@ -90,10 +90,7 @@ def run_closed_loop(
                 plant.force,
                 STATUS_CODES.get(command.status, 1),
                 taken,
-                gait.phase,
-                gait.speed,
-                gait.slope,
-                ACTIVITY_CODES[gait.activity],
+                *gait.numbers,
             )
             plant.advance(sent)
     absent = [signal for signal in _SIGNALS if getattr(seen, signal) is None]

@@ -12,11 +12,13 @@ from dynamics_models import Device, Physics, Trial
 from dynamics_models.errors import require_between, require_count
 from dynamics_models.parallel import require_jobs, run_jobs
 from dynamics_models.progress import Progress, silent
-from dynamics_models.signals import DEFAULT_RATE, UNITS, Array
+from dynamics_models.signals import DEFAULT_RATE, GAIT_SENSORS, UNITS, Array
 from mpc import Excited, FeedforwardPD, Limits, Reference, StaticInverse, TrajectoryReference
 from simulation.closed_loop import run_closed_loop
-from simulation.plants import BenchPlant, Imperfections, Plant, ReferencePlant
+from simulation.plants import BenchPlant, Imperfections, Plant, ReferencePlant, SensorModel
 from simulation.walks import Walk, generate_walk, vary
+
+LOGGED = tuple(dict.fromkeys([*UNITS, *GAIT_SENSORS]))
 
 
 class PlantMaker(Protocol):
@@ -25,11 +27,13 @@ class PlantMaker(Protocol):
     def __call__(self, walk: Walk, device: Device | None, /, *, rate: float, seed: int) -> Plant: ...
 
 
-def on_leg(plant: PlantMaker, leg: str | Imperfections | None, seed: int) -> PlantMaker:
-    """The maker of that plant with a leg, or the one of that name and seed. None leaves the maker as it is."""
-    if leg is None:
-        return plant
-    return partial(plant, leg=Imperfections.named(leg, seed) if isinstance(leg, str) else leg)  # type: ignore[call-arg]
+def on_leg(
+    plant: PlantMaker, leg: str | Imperfections | None, seed: int, sensors: SensorModel | None = None
+) -> PlantMaker:
+    """The maker of that plant with a leg, or the one of that name and seed, and with sensors. None changes nothing."""
+    given = {"leg": Imperfections.named(leg, seed) if isinstance(leg, str) else leg, "sensors": sensors}
+    options = {name: value for name, value in given.items() if value is not None}
+    return partial(plant, **options) if options else plant  # type: ignore[arg-type]
 
 
 def collect(
@@ -43,6 +47,7 @@ def collect(
     signals: Sequence[str] | None = None,
     plant: PlantMaker = ReferencePlant,
     leg: str | Imperfections | None = None,
+    sensors: SensorModel | None = None,
     rate: float = DEFAULT_RATE,
     seed: int = 0,
     jobs: int = 1,
@@ -53,7 +58,7 @@ def collect(
     Args:
         walk: The first trial follows it, and each further one a variation on it. By default the built-in walk.
         excitation: Standard deviation, A; by default 18% of the largest current allowed.
-        reference: By default the walk's mean stride.
+        reference: By default the walk's `best_reference`.
         signals: The sensors to keep; by default all.
         leg: As `compare` takes it; by default the plant's own. Its `labels` spoil the logged torque.
         jobs: Processes; -1 means one for each core.
@@ -64,9 +69,9 @@ def collect(
     if excitation is not None:
         require_between(0.0, 100.0, excitation=excitation)
     walk, device = walk or generate_walk(60.0, seed=seed), device or Device()
-    reference = reference or walk.reference()
-    kept = (*(signals or UNITS), "motor_current", "ankle_torque")
-    plant = on_leg(plant, leg, seed)
+    reference = reference or walk.best_reference()
+    kept = (*(signals or LOGGED), "motor_current", "ankle_torque")
+    plant = on_leg(plant, leg, seed, sensors)
     controller = partial(FeedforwardPD, Physics(device, mass=walk.mass, rate=rate), reference, limits)
 
     def logged(index: int) -> Trial:

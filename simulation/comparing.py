@@ -9,14 +9,14 @@ from dynamics_models.models.storage import MODEL_NAMES
 from dynamics_models.parallel import require_jobs, run_jobs
 from dynamics_models.progress import Progress, silent
 from dynamics_models.signals import DEFAULT_RATE
-from mpc import GaitReference, Limits, Optimizer, Reference, Steppable
+from mpc import GaitReference, Limits, Optimizer, Reference, ShapedReference, Steppable, TerrainReference
 from simulation import entrants
 from simulation.closed_loop import run_closed_loop
 from simulation.collection import PlantMaker, on_leg
 from simulation.comparison import Comparison
 from simulation.entrants import Entrant
 from simulation.lineup import Lineup, ModelSource, named_controller
-from simulation.plants import PLANTS, Imperfections, ReferencePlant
+from simulation.plants import PLANTS, Imperfections, ReferencePlant, SensorModel
 from simulation.run import Run
 from simulation.walks import Walk, generate_walk
 
@@ -33,6 +33,7 @@ def compare(
     limits: Limits | None = None,
     plant: PlantMaker = ReferencePlant,
     leg: str | Imperfections | None = None,
+    sensors: SensorModel | None = None,
     seed: int = 0,
     jobs: int | None = None,
     progress: Progress = silent,
@@ -48,9 +49,11 @@ def compare(
             reference to such an object.
         optimizer: For the models; by default "sqp".
         limits: For every controller, your own too.
-        reference: By default the mean stride of `train_walk`, or else of `walk`.
+        reference: By default the mean stride of `train_walk`, or else of `walk`; for a walk that is not level, a
+            `TerrainReference`.
         leg: "typical" (drawn from the seed), "ideal", a name in `EXTREME_LEGS`, or your own. By default a typical one,
             unless `plant` is a function of yours, which is used as it is.
+        sensors: Which the leg has, and their noise; by default the plant's own.
         jobs: Processes for the training and the runs; -1 means one for each core. By default training uses every
             core and the runs one, since they are short. Your own controllers always run in this process.
     """
@@ -61,15 +64,15 @@ def compare(
     limits = limits or Limits()
     leg = "typical" if leg is None and plant in PLANTS.values() else leg
     plant_name = getattr(plant, "__name__", "custom")
-    plant = on_leg(plant, leg, seed)
-    reference = reference or (train_walk or walk).reference()
+    plant = on_leg(plant, leg, seed, sensors)
+    reference = reference or (train_walk if train_walk and walk.is_level else walk).best_reference()
     theirs = {name: entrants.build(name, entrant, reference) for name, entrant in (controllers or {}).items()}
     if isinstance(models, Lineup):
         lineup = models
     elif train_walk is None:
         lineup = Lineup.shipped(models)
     else:
-        gait = reference if isinstance(reference, GaitReference) else None
+        gait = reference if isinstance(reference, GaitReference | ShapedReference | TerrainReference) else None
         lineup = Lineup.trained(
             train_walk,
             models,
@@ -99,6 +102,7 @@ def compare(
         "device": device.name,
         "plant": plant_name,
         "leg": str(leg or "the plant's own"),
+        "sensors": ", ".join(sensors.fitted) if sensors else "the plant's own",
         "optimizer": str(optimizer),
         "limits": str(limits),
         "rate, Hz": rate,
@@ -117,6 +121,7 @@ def simulate(
     limits: Limits | None = None,
     plant: PlantMaker = ReferencePlant,
     leg: str | Imperfections | None = None,
+    sensors: SensorModel | None = None,
     rate: float | None = None,
     seed: int = 0,
     name: str | None = None,
@@ -129,7 +134,7 @@ def simulate(
     Args:
         controller: An object with `step`, a baseline's name, or a model (name, file or object) to run under MPC.
         optimizer: For a model; by default "sqp". With a baseline or an object it is an error.
-        reference: To score against; by default the controller's own, or else the walk's mean stride.
+        reference: To score against; by default the controller's own, or else the walk's `best_reference`.
         limits: Every command is held to them; by default the controller's own, or else `Limits()`.
         leg: As `compare` takes it; by default the plant's own, which is the ideal one.
         rate: Of the simulated host loop, Hz; by default the controller's.
@@ -137,7 +142,7 @@ def simulate(
     if isinstance(controller, type):
         raise InputError(f"{controller.__name__} is a class; give an object of it")
     walk = walk or generate_walk(seed=seed)
-    reference = reference or entrants.declared(controller, "reference", Reference) or walk.reference()
+    reference = reference or entrants.declared(controller, "reference", Reference) or walk.best_reference()
     if isinstance(controller, Steppable):
         entrants.usable_optimizer(optimizer, has_models=False)
         entrants.reset(controller)
@@ -148,7 +153,7 @@ def simulate(
     device = device or own_device(entrants.declared(controller, "device", Device) or Device())
     if rate is None:
         rate = entrants.declared_rate(controller) or DEFAULT_RATE
-    simulated = on_leg(plant, leg, seed)(walk, device, rate=round(rate, 6), seed=seed)
+    simulated = on_leg(plant, leg, seed, sensors)(walk, device, rate=round(rate, 6), seed=seed)
     return run_closed_loop(controller, simulated, reference, name=name or type(controller).__name__, limits=limits)
 
 

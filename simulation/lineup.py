@@ -13,10 +13,10 @@ from dynamics_models.files import PathLike, existing_file
 from dynamics_models.models.storage import MODEL_NAMES
 from dynamics_models.parallel import run_jobs
 from dynamics_models.progress import Progress, silent
+from dynamics_models.signals import OWN_SIGNALS
 from mpc import (
     Controller,
     Gains,
-    GaitReference,
     LearningGains,
     Limits,
     MotorOff,
@@ -89,7 +89,7 @@ class Lineup:
         models: Sequence[ModelSource] = MODEL_NAMES,
         *,
         device: Device | None = None,
-        reference: GaitReference | None = None,
+        reference: Reference | None = None,
         limits: Limits | None = None,
         plant: PlantMaker = ReferencePlant,
         settings: Training | None = None,
@@ -108,11 +108,12 @@ class Lineup:
         given = named_models([source for source in models if source not in names])
         if set(names) - {"analytical"}:
             require_extra("torch", "train")
-        reference = reference or walk.reference()
+        reference = reference or walk.best_reference()
         setting: dict[str, Any] = {"device": device, "limits": limits, "plant": plant}
         trials = max(round(seconds / walk.duration), 1)
         logs = collect(walk, trials=trials, reference=reference, seed=seed, jobs=jobs, progress=progress, **setting)
-        trainer = Trainer(logs, mass=walk.mass, device=device, strides=reference.stride, settings=settings)
+        followed = reference.profile(walk.mass)
+        trainer = Trainer(logs, mass=walk.mass, device=device, strides=followed, signals=OWN_SIGNALS, settings=settings)
         physics = trainer.fit("analytical")
         warm = device is None and settings is None and trainer.matches(load_model("gru"))
         settings = settings or Training(schedule=_FINE_TUNING if warm else Schedule(), seed=seed)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from dynamics_models import Device, Wearer
 from simulation.plants import EXTREME_LEGS, Imperfections, SensorModel
+from simulation.walks import MIXED_COURSE, Stretch
 
 
 @dataclass(frozen=True)
@@ -13,6 +14,8 @@ class Scenario:
 
     Attributes:
         speed: As `generate_walk` takes it.
+        course: In place of that walk, and with a `TerrainReference`. It runs whole, and on the reference plant only.
+        asymmetry: As `generate_walk` takes it.
         added_mass: Carried, and unknown to the controller, kg.
         wearer: In place of the leg's.
         wear: Share of its efficiency that the drivetrain has lost; its friction grows five times as fast.
@@ -31,6 +34,8 @@ class Scenario:
     sensor_delay: float = 0.0
     strength: float = 1.0
     leg: str | Imperfections = "ideal"
+    course: Sequence[Stretch] = ()
+    asymmetry: float = 0.0
 
     def actual(self, device: Device) -> Device:
         """The device as it has become."""
@@ -62,6 +67,10 @@ SCENARIOS = {
     "tripled noise": Scenario(sensors=SensorModel(force_noise=15.0, hip_noise=0.009, velocity_noise=60.0)),
     "start and stop": Scenario(((0.0, 0.0), (3.0, 1.0), (10.0, 0.0), (13.0, 1.0))),
     "target 15% stronger": Scenario(strength=1.15),
+    "slow and asymmetric": Scenario(0.6, asymmetry=1.0),
+    "mixed course": Scenario(course=MIXED_COURSE),
+    "load cell alone": Scenario(sensors=SensorModel(fitted=("load-cell",))),
+    "IMU alone": Scenario(sensors=SensorModel(fitted=("imu",))),
     "typical leg": Scenario(leg="typical"),
     **{name: Scenario(leg=name) for name in EXTREME_LEGS},
 }

@@ -12,11 +12,11 @@ import pandas as pd
 from scipy.stats import t
 
 from dynamics_models import Device
-from dynamics_models.errors import choose, require_between, require_count, require_extra
+from dynamics_models.errors import InputError, choose, require_between, require_count, require_extra
 from dynamics_models.files import PathLike
 from dynamics_models.parallel import require_jobs, run_jobs
 from dynamics_models.progress import Progress, silent
-from mpc import Limits, Optimizer
+from mpc import Limits, Optimizer, TerrainReference
 from simulation import entrants
 from simulation.closed_loop import run_closed_loop
 from simulation.collection import on_leg
@@ -27,7 +27,7 @@ from simulation.lineup import Lineup, ModelSource
 from simulation.plants import PLANTS
 from simulation.scenarios import SCENARIOS, Scenario
 from simulation.tables import REASON, row_label
-from simulation.walks import generate_walk
+from simulation.walks import generate_course, generate_walk
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -168,7 +168,10 @@ def compare_suite(
     device = device or own_device(lineup.physics.physics.device)
     limits = limits or Limits()
     run = partial(_scores, lineup, controllers or {}, optimizer, device, limits, duration)
-    cases = product(plants, scenarios, range(seed, seed + seeds))
+    every = product(plants, scenarios, range(seed, seed + seeds))
+    cases = [case for case in every if case[0] == "reference" or not scenarios[case[1]].course]
+    if not cases:
+        raise InputError("no scenario can run on these plants; a course needs the reference plant")
     done = run_jobs(
         "scenarios", {case: partial(run, case[0], scenarios[case[1]], case[2]) for case in cases}, jobs, progress
     )
@@ -198,8 +201,16 @@ def _scores(
     seed: int,
 ) -> dict[str, dict[str, Any]]:
     usual = generate_walk(seed=seed + 1000, person=seed)
-    reference = replace(usual.reference(), strength=scenario.strength)
-    walk = generate_walk(duration, scenario.speed, mass=usual.mass + scenario.added_mass, seed=seed, person=seed)
+    style: dict[str, Any] = {"mass": usual.mass + scenario.added_mass, "asymmetry": scenario.asymmetry}
+    style |= {"seed": seed, "person": seed}
+    walk = (
+        generate_course(scenario.course, **style)
+        if scenario.course
+        else generate_walk(duration, scenario.speed, **style)
+    )
+    reference = replace(
+        TerrainReference(usual.mass) if scenario.course else usual.reference(), strength=scenario.strength
+    )
     options: dict[str, Any] = {
         "wearer": scenario.wearer,
         "sensors": scenario.sensors,

@@ -10,7 +10,7 @@ from unittest import mock
 import numpy as np
 
 from dynamics_models.native.toolchain import INTERPRET
-from dynamics_models.signals import SENSORS
+from dynamics_models.signals import GAIT_SENSORS, SENSORS
 from mpc import Observation
 from mpc.command import STATUS_CODES
 from mpc.export.routines import FAULT_BITS
@@ -19,7 +19,7 @@ from simulation.faults import SensorFault
 from tests.ordeals import SENSOR_FAULTS
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
-COLUMNS = "time", *SENSORS, "supply_voltage", "winding_temperature", "motor_current"
+COLUMNS = "time", *SENSORS, *GAIT_SENSORS, "supply_voltage", "winding_temperature", "motor_current"
 SANITIZERS = "-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
 _QEMU = "qemu-system-arm -M mps2-an500 -icount shift=0 -semihosting -display none -serial none -monitor none -kernel"
 

@@ -157,7 +157,7 @@ def _noise(device: Device, period: float, mass: Expression, state: Filter, seen:
     flank = (seen.now.load - seen.before.load) / elapsed
     flank *= 1 + seen.guessed * t.guessed_flank
     wearer = ((t.stance_noise * seen.load) ** 2 + (t.flank_noise * flank) ** 2) * firmness * ca.exp(state.surprise)
-    wearer *= ca.if_else(seen.walking, 1 + seen.guessed * t.guessed_noise, t.idle_noise)
+    wearer *= ca.if_else(seen.walking, 1, t.idle_noise)
     # Backlash opens where the drivetrain passes on no torque.
     passed_on = (mean.moving.torque - device.passive_torque(rough.foot)) / t.play_width
     torque = t.level_noise**2 * wearer + t.play_noise**2 * seen.load / (1 + passed_on**2)

@@ -52,9 +52,8 @@ class Tuning:
     limb_noise: float = 0.55  # rad/s
 
     # While an IMU or the host's phase stands in for the load cell.
-    guessed_noise: float = 1.0  # times the wearer's variance that is added
-    guessed_flank: float = 1.0  # times the noise on a flank of the load that is added
-    guessed_share: float = 0.5  # of their corrections that the wearer's traits take, and only above:
+    guessed_flank: float = 0.8  # times the noise on a flank of the load that is added
+    guessed_share: float = 0.7  # of their corrections that the wearer's traits take, and only above:
     full_load: float = 0.8  # body weights
 
     # The drivetrain.

@@ -32,3 +32,8 @@ class Gait:
     speed: float = 0.0
     slope: float = 0.0
     activity: Activity = Activity.STANDING
+
+    @property
+    def numbers(self) -> tuple[float, ...]:
+        """As a log's `ESTIMATED_GAIT` columns hold it."""
+        return self.phase, self.speed, self.slope, ACTIVITY_CODES[self.activity]

@@ -119,6 +119,11 @@ class GaitEstimator:
     tuning: Tuning = field(default_factory=Tuning)
     report: Report = field(default_factory=Report)
 
+    @property
+    def sighted(self) -> Expression:
+        """Whether it has an IMU, short gaps aside."""
+        return self.heard[IMU[0]].missing < _BLIND
+
     def has(self, *signals: str) -> Expression:
         """Whether it has all of these in this tick."""
         return ca.mmin(ca.vertcat(*(self.heard[name].reading.believed for name in signals)))
@@ -144,7 +149,8 @@ def noticed(state: GaitEstimator) -> GaitEstimator:
     wrapped = host.change < -0.5
     others = ca.if_else(host.reading.believed, wrapped, swings.ended)
     closed = ca.if_else(contact.believed, steps.struck * on_time, others)
-    late = ca.if_else(contact.believed, steps.late, 0)
+    # A switch closes before the load reaches `CONTACT`, which about makes up for its being read late.
+    late = ca.if_else(contact.believed, load.believed * steps.late, (1 - host.reading.believed) * swings.since)
     period = ca.if_else(closed, state.lap.since + elapsed - late, state.lap.period)
     lap = replace(
         state.lap,
@@ -167,7 +173,7 @@ def noticed(state: GaitEstimator) -> GaitEstimator:
         lap=lap,
         sampled=sampled,
         trail_age=(1 - sampled) * age,
-        judging=ca.if_else(whole_imu, swings.ended, closed),
+        judging=ca.if_else(heard[IMU[0]].missing < _BLIND, swings.ended, closed),
         predicted=tracker.ahead(elapsed),
     )
 
@@ -176,14 +182,14 @@ def reviewed(state: GaitEstimator) -> GaitEstimator:
     """At either event: judge the stride if this is the moment, and decide what it may teach."""
     lap, tracker = state.lap, state.tracker
     by_shank = judged(state.terrain, state.seen, state.known, state.swings.period, state.size, state.contact.believed)
-    verdict = select(state.has(*IMU), by_shank, judged_by_time(state.terrain, lap.period, state.size))
+    verdict = select(state.sighted, by_shank, judged_by_time(state.terrain, lap.period, state.size))
     terrain = select(state.judging, verdict, state.terrain)
 
     whole = lap.closed * is_stride(lap.period) * terrain.forward
     usual = ca.if_else(whole, 1 / lap.period, tracker.usual_cadence)
     steady = ca.fabs(usual / tracker.usual_cadence - 1) < 0.2
     teaches = whole * terrain.activity[Activity.WALKING] * terrain.sure * ca.logic_or(steady, 1 - tracker.walking)
-    share = teaches * ca.fmax(1 / (lap.taught + 1.3), state.tuning.lesson)
+    share = teaches * ca.fmax(1 / (lap.taught + 1.6), state.tuning.lesson)
     return replace(
         state,
         terrain=terrain,
@@ -210,7 +216,7 @@ def advanced(state: GaitEstimator) -> GaitEstimator:
         readings=readings,
         matches=state.matches,
         bend=state.bend,
-        strike=Reading(steps.late, lap.closed * weighed),
+        strike=Reading(lap.since, lap.closed * weighed),
         contact=Reading(steps.contact, weighed),
         ankle_moved=state.heard["ankle_angle"].change,
         on_stairs=1 - terrain.activity[Activity.WALKING],

@@ -127,7 +127,7 @@ def _look_back(state: Following) -> None:
     """Measure the stride that ends with this swing."""
     gait = state.live.gait
     period = np.where(gait.swings.period < LONGEST_STRIDE, gait.swings.period, LONGEST_STRIDE / 2)
-    stride = _recalled(state, period * (1 - np.append(KNOT_PHASES, 1)))
+    stride = _recalled(state, gait.swings.since + period * (1 - np.append(KNOT_PHASES, 1)))
     for index, mark in enumerate(marks_of(stride[:, _SHANK])):
         gait.seen.marks[index] = mark
     gait.seen.overreach = overreach_of(stride[:, _SHANK])

@@ -115,7 +115,9 @@ class Repertoire:
     def around(cls, stride: Stride) -> "Repertoire":
         """One stride at every speed and slope. Only the shank changes as the built-in one does, to be recognised."""
         strides = _built_in([stride])
-        return cls.of([*(replace(stride, shank=each.shank) for each in strides[: len(ANCHORS)]), *strides[len(ANCHORS) :]])
+        return cls.of(
+            [*(replace(stride, shank=each.shank) for each in strides[: len(ANCHORS)]), *strides[len(ANCHORS) :]]
+        )
 
     @classmethod
     def fitted(cls, strides: Sequence[Stride]) -> "Repertoire":
@@ -127,7 +129,9 @@ class Repertoire:
         trends[: len(ANCHORS) - 1, 0] = -1
         # Stairs are tied to nothing, so any weight at all outweighs theirs.
         trends *= np.where(np.arange(len(trends)) < len(ANCHORS) - 1, _RELUCTANCE, 1e-6)[:, None]
-        changes = np.linalg.pinv(np.vstack([weights, trends]))[:, : len(strides)] @ (own.knots - weights @ typical.knots)
+        changes = np.linalg.pinv(np.vstack([weights, trends]))[:, : len(strides)] @ (
+            own.knots - weights @ typical.knots
+        )
         changes[:, CURVES.index("shank") :: len(CURVES)] = 0
         return cls(typical.knots + changes, typical.marks)
 

@@ -66,8 +66,9 @@ def shown(state: Showing, gait: GaitEstimator) -> Showing:
     guessed = ca.if_else(gait.contact.believed, gait.contact.value, 1) * _STANDING_LOAD
     load = ca.if_else(measured.believed, ca.fmax(measured.value, 0), ca.if_else(paced, guessed, state.load))
 
-    # With a phase from the host there may be no stride to judge before the first.
-    sure = ca.logic_or(terrain.sure, 1 - gait.has(*IMU))
+    # With no IMU every stride counts as level, unless the wearer has had one and may be relying on it for stairs.
+    relied_on = (terrain.level_strides > 0) * manner.assists[Activity.STAIRS_DOWN]
+    sure = ca.if_else(gait.sighted, terrain.sure, 1 - relied_on)
     assisted = tracker.walking * sure * sum(manner.assists[name] * share for name, share in terrain.activity.items())
     share = clip(state.share + ca.if_else(assisted, 1, -1) * gait.elapsed / _FADE, 0, 1)
     steady = assisted * (state.share == 1)

@@ -24,7 +24,7 @@ class Steps:
         whole_stance: Whether it was seen from its start.
         other_lifted: Whether the other foot left the ground during it.
         load: The last one, body weights.
-        struck: Whether a contact began in this tick, `late` seconds ago.
+        struck: Whether a contact was seen to begin in this tick, `late` seconds ago.
         plausible: Whether this contact followed a plausible step. If all of that was seen, it lasted `period`.
     """
 
@@ -63,7 +63,7 @@ def stepped(state: Steps, load: Reading, other: Reading, elapsed: Expression) ->
         stance=late,
         swing=state.swing,
         load=load.value,
-        struck=1,
+        struck=state.swing > 0,
         late=late,
         plausible=state.stepped * state.other_lifted * timely,
         period=state.whole_stance * (state.stance + state.swing + elapsed - late),
@@ -81,12 +81,14 @@ class Swings:
         travel: Of the present one, rad; 0 between them.
         ended: Whether one ended in this tick. It then came `period` seconds after the one before.
         since: Seconds since one ended.
+        velocity: The last one, rad/s.
     """
 
     travel: Expression = 0.0
     ended: Expression = 0.0
     period: Expression = LONG_AGO
     since: Expression = LONG_AGO
+    velocity: Expression = 0.0
 
 
 def swung(state: Swings, velocity: Reading, elapsed: Expression) -> Swings:
@@ -94,9 +96,11 @@ def swung(state: Swings, velocity: Reading, elapsed: Expression) -> Swings:
     forward = velocity.believed * (velocity.value > ca.if_else(state.travel > 0, _STILL, _FORWARD))
     ended = velocity.believed * (1 - forward) * (state.travel > _LEAST_SWING)
     since = ca.if_else(velocity.believed, state.since + elapsed, LONG_AGO)
+    late = elapsed * clip((_STILL - velocity.value) / (state.velocity - velocity.value + 1e-9), 0, 1)
     return Swings(
         travel=forward * (state.travel + velocity.value * elapsed),
         ended=ended,
-        period=ca.if_else(ended, since, state.period),
-        since=(1 - ended) * since,
+        period=ca.if_else(ended, since - late, state.period),
+        since=ca.if_else(ended, late, since),
+        velocity=velocity.value,
     )

@@ -115,7 +115,9 @@ def judged(
     every = ca.vertcat(*costs.values(), cost(known[0, :-1].T + _marching(), _MARCHING_SPREADS) + tilted)
     least = ca.mmin(every)
     activity = {name: each == least for name, each in costs.items()}
-    forward = (sum(activity.values()) == 1) * (least < _STRANGE) * (seen.overreach < _BACKWARD) * (period > SHORTEST_STRIDE)
+    forward = (
+        (sum(activity.values()) == 1) * (least < _STRANGE) * (seen.overreach < _BACKWARD) * (period > SHORTEST_STRIDE)
+    )
     sure = (ca.sum1(every < least + _CLOSE) == 1) * ca.logic_or(whole, weighed)
 
     walked = whole * activity[Activity.WALKING]
@@ -140,7 +142,9 @@ def judged(
     return select(forward, verdict, state.lasting)
 
 
-def _cost(marks: Expression, whole: Expression, lean: Expression, known: Expression, spreads: Sequence[float]) -> Expression:
+def _cost(
+    marks: Expression, whole: Expression, lean: Expression, known: Expression, spreads: Sequence[float]
+) -> Expression:
     """Twice the negative log-likelihood, less that of a perfect walking stride, for errors that share one `lean`."""
     errors, used = marks - known, ca.vertcat(1, 1, whole, whole)
     weights = used / ca.DM(spreads) ** 2

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from dynamics_models.native.flow import when
+from dynamics_models.gait.profile import BUMP_RANGES, Bump
+from dynamics_models.native.flow import variable, when
 from dynamics_models.native.source import Source
 from dynamics_models.records import array_of, view
 from dynamics_models.signals import Array
@@ -26,11 +27,13 @@ class Port:
 
     Attributes:
         limits: As `set_limits` was last given them, with NaN for None.
-        accepted: Whether they were valid.
+        shape: As `set_shape` was last given it.
+        accepted: Whether the last of those two was valid.
         faults: The sum of their `FAULT_BITS`.
     """
 
     limits: dict[str, float] = field(default_factory=lambda: {each.name: math.nan for each in fields(Limits)})
+    shape: Bump = field(default_factory=Bump)
     accepted: float = 0.0
     faults: float = 0.0
 
@@ -45,24 +48,40 @@ class Exported:
         self._parts(self._first)[0].allowed = Allowed.of(limits, routine.design.device)
         self.size = len(self._first)
         self.places, self.port = self._parts(np.arange(self.size))
+        self.gait = routine.whole_places.following.live.gait.report
 
     def source(self) -> Source:
         """Their C."""
-        simple = {"init": self._init, "reset": self._reset, "limit": self._limit}
+        simple = {"init": self._init, "reset": self._reset, "limit": self._limit, "shape": self._shape}
         routines: dict[str, Callable[[Any], Action]] = {name: partial(partial, each) for name, each in simple.items()}
         return Source.of(self.size, {f"run_{name}": each for name, each in (routines | {"step": self._step}).items()})
 
     def _parts(self, array: Any) -> tuple[Any, Any]:
         return view(self._routine.first, array[: self._own]).tick, view(Port(), array[self._own :])
 
+    def _following(self, array: Any) -> Any:
+        return view(self._routine.first, array[: self._own]).following
+
     def _init(self, array: Array) -> None:
-        self._reset(array)
+        self._routine.restart(array[: self._own])
         tick, first = self._parts(array)[0], self._parts(self._first)[0]
         tick.allowed.flat[:] = first.allowed.flat
         tick.winding.flat[:] = first.winding.flat
 
     def _reset(self, array: Array) -> None:
+        bump = self._following(array).profile.manner.bump.flat
+        kept = variable(bump)
         self._routine.restart(array[: self._own])
+        bump[:] = kept
+
+    def _shape(self, array: Array) -> None:
+        port, following = self._parts(array)[1], self._following(array)
+        port.accepted = 1.0
+        for name, (low, high) in BUMP_RANGES.items():
+            port.accepted &= (port.shape[name] >= low) & (port.shape[name] <= high)
+        for _ in when(port.accepted):
+            following.profile.manner.bump.flat[:] = port.shape.flat
+            following.offered = 1.0
 
     def _limit(self, array: Array) -> None:
         tick, port = self._parts(array)

@@ -6,20 +6,23 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from dynamics_models import Device, InputError
 from dynamics_models.device import ConstantRatio
-from dynamics_models.errors import require_between, require_extra
+from dynamics_models.errors import choose, require_between, require_extra
 from mpc.command import Command, Steppable
 from mpc.hardware.drivers import driver_for
 from mpc.hardware.errors import HardwareError
 from mpc.hardware.exits import log
+from mpc.hardware.imu import AXES, Shank
 from mpc.hardware.leg import DEFAULT_PATIENCE, Leg
 from mpc.hardware.recorder import Recorder
 from mpc.hardware.report import DriveReport, Outage
 from mpc.limits import Limits
 from mpc.observation import Observation
+
+T = TypeVar("T")
 
 _RATIO_TOLERANCE = 0.02  # between the actuator's gear ratio and the device's
 _DEAD_SENSOR = 0.1  # s of failed reads that end a run
@@ -27,6 +30,7 @@ _STALE = 0.025  # s without news after which the motor's position and speed coun
 _POLL_WAIT = 0.02  # s that a thread waits for another's read of the drive
 _BODY_WEIGHT = 200.0  # N; a force that only a wearer's weight explains
 _PULL_TIME = 0.1  # s of such a pull that show a flipped load cell
+_STEEPEST_PITCH = 0.25  # rad; a shank goes back by up to 1.3 more
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,9 @@ class Wiring:
         encoder_zero: Its reading with the foot square to the shank, rad.
         loadcell_sign: The sign of the load cell's `fz` in standing.
         motor_offset: The leg's `motor_offset`, rad, if it was measured since the actuator was last homed or powered.
+        imu_axis: The IMU's axis that is parallel to the ankle's: "x" or "y".
+        imu_sign: -1 if its angle falls as the foot swings forward.
+        imu_zero: That angle with the shank upright, rad. It must be right within 4°.
     """
 
     motor_sign: int = 1
@@ -46,23 +53,31 @@ class Wiring:
     encoder_zero: float = 0.0
     loadcell_sign: int = -1
     motor_offset: float | None = None
+    imu_axis: str = "y"
+    imu_sign: int = 1
+    imu_zero: float = 0.0
 
     def __post_init__(self) -> None:
-        require_between(-7.0, 7.0, encoder_zero=self.encoder_zero)
+        require_between(-7.0, 7.0, encoder_zero=self.encoder_zero, imu_zero=self.imu_zero)
+        choose("imu_axis", self.imu_axis, AXES)
+        if self.imu_axis == "y" and abs(self.imu_zero) > _STEEPEST_PITCH:
+            raise InputError("the IMU's pitch would pass ±90° in swing; mount it level, or to turn about its x axis")
         if self.motor_offset is not None:
             require_between(-7.0, 7.0, motor_offset=self.motor_offset)
-        if {self.motor_sign, self.encoder_sign, self.loadcell_sign} - {1, -1}:
-            raise InputError("motor_sign, encoder_sign and loadcell_sign must be 1 or -1")
+        if {self.motor_sign, self.encoder_sign, self.loadcell_sign, self.imu_sign} - {1, -1}:
+            raise InputError("motor_sign, encoder_sign, loadcell_sign and imu_sign must be 1 or -1")
 
 
 class OpenSourceLeg(Leg):
-    """An ankle actuator with its joint encoder and load cell, all started, homed and calibrated beforehand.
+    """An ankle actuator with its joint encoder, load cell and IMU, all started, homed and calibrated beforehand.
 
     Entering it switches the actuator to current mode. Leaving it ramps to zero and stays in that mode, since a
     change of mode cuts the motor at once and blocks for 0.1 s.
 
     Args:
         encoder: Without one, the angle is the motor's over the ratio; a series spring needs one.
+        imu: A `LordMicrostrainIMU` on the shank. For another kind, a function that gives the shank's angle (rad) and
+            velocity (rad/s) as `Observation` takes them.
         torque: Reads the ankle torque (Nm), to label the logs. By default a series spring's deflection gives it,
             once `check_unloaded` has measured the spring's rest.
         current_unit: "A" or "mA", for an actuator that is neither Dephy's nor TMotor's.
@@ -75,6 +90,7 @@ class OpenSourceLeg(Leg):
         *,
         encoder: Any = None,
         loadcell: Any = None,
+        imu: Any = None,
         torque: Callable[[], float] | None = None,
         wiring: Wiring | None = None,
         current_unit: str | None = None,
@@ -89,6 +105,8 @@ class OpenSourceLeg(Leg):
         self._torque = torque
         self._wiring = wiring or Wiring()
         self.motor_offset = self._wiring.motor_offset
+        mounting = self._wiring.imu_axis, self._wiring.imu_sign, self._wiring.imu_zero
+        self._shank = imu if imu is None or callable(imu) else Shank(imu, *mounting, clock).read
         self._driver = driver_for(actuator, current_unit, self._wiring.motor_sign, clock)
         self._ratio = float(device.ratio(0.0))
         if device.series_stiffness is not None and encoder is None:
@@ -128,12 +146,16 @@ class OpenSourceLeg(Leg):
             torque = self._spring_torque(output, angle)
         else:
             torque = self._sample("torque sensor", self._torque, now)
+        shank = self._shank and self._sample("IMU", self._shank, now)
+        shank_angle, shank_velocity = shank or (None, None)
         return Observation(
             now,
             angle,
             grf_prosthesis=force,
             motor_velocity=motor.motor_velocity,
             ankle_torque=torque,
+            shank_angle=shank_angle,
+            shank_velocity=shank_velocity,
             supply_voltage=motor.supply_voltage,
         )
 
@@ -159,7 +181,7 @@ class OpenSourceLeg(Leg):
     def apparent_offset(self) -> float | None:
         return self._apparent_offset
 
-    def _sample(self, name: str, read: Callable[[], float], now: float) -> float | None:
+    def _sample(self, name: str, read: Callable[[], T], now: float) -> T | None:
         """One reading, or None if it fails. Raises once the sensor has kept failing."""
         try:
             value = read()

@@ -9,6 +9,7 @@ from typing import Self
 
 from dynamics_models import AnkleMpcError, InputError
 from dynamics_models.files import PathLike, writable_file
+from dynamics_models.gait.activity import ESTIMATED_GAIT
 from dynamics_models.signals import DEFAULT_RATE, require_rate
 from mpc.command import STATUS_CODES, Command
 from mpc.hardware.durable_file import DurableFile
@@ -19,14 +20,14 @@ _WAKE = 0.05  # s between writes: few enough rows that formatting them holds the
 _HEADER_AFTER = 6  # wakes that slow sensors have to show up before the columns are fixed
 _SYNC_EVERY = 8  # writes between waits for the disk
 _BACKLOG = 1_000_000  # rows kept while the disk is stalled
-_OWN = "motor_current", "target_torque", "target_angle", "status", "step_time", "sync"
+_OWN = "motor_current", "target_torque", "target_angle", "status", "step_time", "sync", *ESTIMATED_GAIT
 
 
 class Recorder:
     """A CSV trial that grows by whole rows, so it opens even after the process is killed. Use it in a `with` block.
 
     Its columns are the signals that the first observations have, and `motor_current`, `target_torque`,
-    `target_angle`, `status`, `step_time` and `sync`. A failed reading is a blank cell.
+    `target_angle`, `status`, `step_time`, `sync` and the estimated gait. A failed reading is a blank cell.
 
     Trouble with the disk never ends a run. It is logged as it happens, and shows in `error`. The rows are kept, and if
     the file is still incomplete at the end, `close` saves them in the system's temporary folder and raises.
@@ -148,6 +149,7 @@ class Recorder:
                 STATUS_CODES.get(command.status, 1),
                 command.solve_time,
                 sync,
+                *command.gait.numbers,
             )
             values = map(as_number, (*map(signals.get, self._names), *own))
             lines.append(",".join(f"{value:.16g}" if math.isfinite(value) else "" for value in values))

@@ -25,6 +25,7 @@ class Quirks:
         fault_code: TMotor's error code; on Dephy's drive, any but 0 is its I²t fault.
         failing_encoder_reads: How many of the coming reads fail.
         failing_loadcell_reads: The same for the load cell.
+        silent_imu: The IMU sends no more packets.
     """
 
     motor_offset: float = 0.0
@@ -38,6 +39,7 @@ class Quirks:
     fault_code: int = 0
     failing_encoder_reads: int = 0
     failing_loadcell_reads: int = 0
+    silent_imu: bool = False
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from mpc.hardware import OpenSourceLeg
 from mpc.hardware.exits import signals_deferred
 from simulation.osl.actuators import ACTUATORS
 from simulation.osl.drive import Drive, Quirks
+from simulation.osl.microstrain import Node, microstrain
 from simulation.plants import ReferencePlant
 
 
@@ -23,6 +24,7 @@ class Rig:
 
     Attributes:
         actuator: `opensourceleg`'s own driver, started.
+        imu: Its Microstrain driver likewise, to pass to `leg`. It streams while the plant has a shank.
     """
 
     def __init__(
@@ -34,6 +36,8 @@ class Rig:
         self.quirks = quirks or Quirks()
         self.drive = Drive(self.quirks, self.clock)
         self.actuator = choose("actuator", actuator, ACTUATORS)(self.drive, float(plant.device.ratio(0.0)), self.clock)
+        self.node = Node(lambda: self.quirks.silent_imu)
+        self.imu = microstrain(self.node)
         self.use(plant)
         self.actuator.start()
 
@@ -78,6 +82,8 @@ class Rig:
         self._now = until
         self.reading = plant.observe()
         self.drive.stream(until, plant, self.reading.motor_velocity or 0.0)
+        if self.reading.shank_angle is not None and self.reading.shank_velocity is not None:
+            self.node.stream(self.reading.shank_angle, self.reading.shank_velocity)
 
 
 class _Encoder:

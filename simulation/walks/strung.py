@@ -35,7 +35,9 @@ def string_strides(strides: Sequence[Stride], mass: float = DEFAULT_MASS, name: 
 
     def curve(part: str) -> Array:
         table = np.array([getattr(stride, part) for stride in strides])
-        old, new = ((1 - between) * table[row, points[0]] + between * table[row, points[1]] for row in (this, following))
+        old, new = (
+            (1 - between) * table[row, points[0]] + between * table[row, points[1]] for row in (this, following)
+        )
         return old + turned * (new - old)
 
     signals = {
