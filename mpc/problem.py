@@ -10,7 +10,7 @@ import numpy as np
 from dynamics_models import Device
 from dynamics_models.compiled import clip, function
 from dynamics_models.errors import require_non_negative, require_positive
-from dynamics_models.native.flow import variable, when
+from dynamics_models.native.flow import blank, variable, when
 from dynamics_models.native.kernel import Kernel
 from dynamics_models.signals import Array
 from mpc.caution import nimbleness
@@ -91,8 +91,6 @@ class TrackingProblem:
         self._effort[:-1] = np.hstack([change * changes, math.sqrt(weights.current) * identity])
         self._effort *= np.tile(weights.fading(n, period), 2)
         self._effort_gram = self._effort @ self._effort.T
-        self._stiff, self._damp = np.zeros((2, 2 * n, 2 * n))
-        self._stiff[n:, :n], self._damp[n:, :n] = identity, changes / period
         self.soft = np.zeros((2 * n, 2 * n - 1))
         self.soft[n:, :n] = math.sqrt(weights.angle_limit) * identity
         self.soft[n:, n:] = math.sqrt(weights.speed_limit) * self.differences.T / period
@@ -116,7 +114,14 @@ class TrackingProblem:
     @property
     def mix(self) -> Array:
         """Turns outputs into what is tracked. It is the identity, but for an impedance target."""
-        return np.eye(len(self._stiff)) + self._preview.stiffness * self._stiff + self._preview.damping * self._damp
+        every, ticks = np.arange(2 * self.horizon), np.arange(self.horizon)
+        angles, damping = self.horizon + ticks, self._preview.damping / self._period
+        mix = blank((len(every), len(every)))
+        mix[:] = 0.0
+        mix[every, every] = 1.0
+        mix[angles, ticks] = self._preview.stiffness + damping
+        mix[angles[:-1], ticks[1:]] = -damping
+        return mix
 
     @property
     def effort(self) -> Array:

@@ -10,7 +10,7 @@ import numpy as np
 from dynamics_models.gait.following import Following, following
 from dynamics_models.gait.profile import Profile
 from dynamics_models.machine import staged
-from dynamics_models.native.flow import when
+from dynamics_models.native.flow import fill, variable, when
 from dynamics_models.records import array_of, view
 from dynamics_models.signals import GAIT_SIGNALS, Array
 from mpc.rung import Rung
@@ -91,10 +91,12 @@ class Routine:
         """The flat state before the first call. It must not be changed."""
         return array_of(self.first)
 
-    def restart(self, array: Array) -> None:
-        """Put a flat state back to the first, but for the limits and the winding's heat."""
-        forgotten = np.delete(np.arange(len(array)), np.r_[self.places.allowed.flat, self.places.winding.flat])
-        array[forgotten] = self.first_array[forgotten]
+    def restart(self, array: Array, *also_kept: Array) -> None:
+        """Put a flat state back to the first, but for the limits, the winding's heat, and any other places given."""
+        places = np.concatenate([self.places.allowed.flat, self.places.winding.flat, *also_kept])
+        kept = variable(array[places])
+        fill(array, self.first_array)
+        array[places] = kept
 
     def __reduce__(self) -> tuple[object, ...]:
         return Routine, (self.design, self.first_tick, self.profile, self.rungs)

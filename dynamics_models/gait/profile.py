@@ -99,6 +99,10 @@ class Repertoire:
     knots: Array
     marks: Array
 
+    def __post_init__(self) -> None:
+        if isinstance(self.knots, np.ndarray):  # exported code then keeps them in half the memory
+            self.knots = self.knots.astype(np.float32).astype(float)
+
     @classmethod
     def of(cls, strides: Sequence[Stride]) -> "Repertoire":
         """Of those seven."""
@@ -183,7 +187,7 @@ def walking_weights(speed: Expression, slope: Expression) -> list[Expression]:
     return [1 - sum(others), *others]
 
 
-def weights_of(speed: Expression, slope: Expression, activity: Activity | dict[str, Expression]) -> Expression:
+def weights_of(speed: Expression, slope: Expression, activity: Activity | dict[Any, Expression]) -> Expression:
     """Of each of a repertoire's strides, for an activity or for a share of each."""
     shares = activity if isinstance(activity, dict) else {each: float(each == activity) for each in STEPPING}
     walking = [shares[Activity.WALKING] * weight for weight in walking_weights(speed, slope)]

@@ -11,9 +11,11 @@ from typing import Any
 import numpy as np
 
 from dynamics_models.native import loops
-from dynamics_models.native.trace import DOUBLE, Line, recorder, tracing
+from dynamics_models.native.trace import DOUBLE, SINGLE, Line, recorder, tracing
 from dynamics_models.native.traced import Traced, called, lifted
 from dynamics_models.signals import Array
+
+_BLOCK = 48
 
 
 def variable(first: Any) -> Array:
@@ -24,6 +26,15 @@ def variable(first: Any) -> Array:
 def blank(shape: tuple[int, ...]) -> Array:
     """The same, with nothing in it yet."""
     return Traced.empty(shape) if tracing() else np.empty(shape)  # type: ignore[return-value]
+
+
+def fill(array: Array, values: Array) -> None:
+    """`array[:] = values`, for many fixed ones. Generated code keeps no zeros, and no more precision than they have."""
+    for start in range(0, len(values), _BLOCK):
+        block = values[start : start + _BLOCK]
+        if tracing() and np.array_equal(block, block.clip(-1e38, 1e38).astype(SINGLE)):
+            block = lifted(block, SINGLE) if block.any() else 0.0  # type: ignore[assignment]
+        array[start : start + _BLOCK] = block
 
 
 def when(condition: Any) -> Iterable[None]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from dynamics_models.gait.profile import BUMP_RANGES, Bump
-from dynamics_models.native.flow import variable, when
+from dynamics_models.native.flow import when
 from dynamics_models.native.source import Source
 from dynamics_models.records import array_of, view
 from dynamics_models.signals import Array
@@ -69,10 +69,7 @@ class Exported:
         tick.winding.flat[:] = first.winding.flat
 
     def _reset(self, array: Array) -> None:
-        bump = self._following(array).profile.manner.bump.flat
-        kept = variable(bump)
-        self._routine.restart(array[: self._own])
-        bump[:] = kept
+        self._routine.restart(array[: self._own], self._routine.whole_places.following.profile.manner.bump.flat)
 
     def _shape(self, array: Array) -> None:
         port, following = self._parts(array)[1], self._following(array)

@@ -32,7 +32,9 @@ def by_pivoting(gram: Array, rows: Array, low: Array, high: Array, soft: int) ->
     best = variable(inverse[:, -1])
     values = best @ rows[:-1] + rows[-1]
     for _ in when(((values < low) | (values > high)).sum()):
-        coupling = rows[:-1].T @ (inverse[:, :-1] @ rows[:-1]) + np.diag(np.arange(len(low)) >= len(low) - soft)
+        coupling = rows[:-1].T @ (inverse[:, :-1] @ rows[:-1])
+        yielding = np.arange(len(low) - soft, len(low))
+        coupling[yielding, yielding] += 1.0
         unit = 1 / np.sqrt(np.diagonal(coupling))
         best[:] = (_constrained(-coupling * unit * unit[:, None], values * unit, low * unit, high * unit) / unit)[:size]
     return best
