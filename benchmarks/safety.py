@@ -12,7 +12,7 @@ from dynamics_models.models.storage import MODEL_NAMES
 from dynamics_models.parallel import run_jobs
 from dynamics_models.progress import silent
 from mpc import OPTIMIZERS, Controller
-from simulation import Imperfections, ReferencePlant, Walk, generate_walk
+from simulation import Imperfections, ReferencePlant, SensorModel, Walk, generate_walk
 from tests.ordeals import OTHER_FAULTS, SENSOR_FAULTS, Campaign, hostile_run
 
 
@@ -22,9 +22,11 @@ def hostile(name, optimizer, count):
     return hostile_run(controller, walk, count, seed=count + len(name + optimizer))
 
 
-def faults_on(walk, device, leg, phases):
-    campaign, rows = Campaign(walk, walk.reference(), device, Imperfections.named(leg)), []
-    cases = product(SENSOR_FAULTS + OTHER_FAULTS, (0.2, 9.0), range(phases))
+def faults_on(walk, device, leg, phases, fitted):
+    campaign, rows = Campaign(walk, walk.reference(), device, Imperfections.named(leg), fitted=fitted), []
+    seen = campaign.plant().observe()
+    faults = [(kind, signals) for kind, signals in SENSOR_FAULTS if None not in (getattr(seen, n) for n in signals)]
+    cases = product(faults + OTHER_FAULTS, (0.2, 9.0), range(phases))
     for index, ((kind, signals), duration, step) in enumerate(cases):
         phase = (step + index // phases * 0.37 % 1) / phases
         signal = "all" if len(signals) > 1 else "".join(signals)
@@ -50,6 +52,7 @@ def main():
     parser.add_argument("--gait", help="a record for the faults; by default the built-in walk")
     parser.add_argument("--mass", type=float)
     parser.add_argument("--phases", type=int, default=4, help="at which each fault begins")
+    parser.add_argument("--sensors", nargs="*", default=SensorModel.fitted, help="that the faulty leg has")
     arguments = parser.parse_args()
     if "hostile" in arguments.parts:
         counts = {"sqp": 30_000, "mppi": 6_000}
@@ -60,7 +63,12 @@ def main():
     if "faults" in arguments.parts:
         walk = Walk.from_csv(arguments.gait, arguments.mass) if arguments.gait else generate_walk()
         legs = product(("paper", "osl"), ("ideal", "typical"))
-        done = run_jobs("", {key: partial(faults_on, walk, *key, arguments.phases) for key in legs}, -1, silent)
+        done = run_jobs(
+            "",
+            {key: partial(faults_on, walk, *key, arguments.phases, tuple(arguments.sensors)) for key in legs},
+            -1,
+            silent,
+        )
         rows = pd.concat(done, names=["device", "leg"]).droplevel(-1).reset_index()
         # With no cam and no working ankle sensor there is nothing to hold the wearer with.
         rows = rows.query("device == 'paper' or signal != 'all'").assign(misnamed=rows["wrongly_named"].map(bool))

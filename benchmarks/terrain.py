@@ -130,7 +130,8 @@ def stops(folder):
         (s, after, name, leg): partial(stopped, *known[name], after, SETS[s], LEGS[leg], 8 + 2.5 * number)
         for s, after, name, (number, leg) in cases
     }
-    print(f"The most added, Nm\n{table(work).groupby(level=[0, 1], sort=False).max().round(1).to_string()}")
+    added = table(work).groupby(level=[0, 1], sort=False).agg(["median", "max"])
+    print(f"Added, Nm\n{added.round(1).to_string()}")
 
 
 def pushed(doing, fitted, reference, seed):

@@ -2,20 +2,21 @@
 
 import copy
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from dynamics_models import AnalyticalModel, Device, Physics, load_model
 from dynamics_models.gait import heel_strikes
-from dynamics_models.signals import SENSORS
+from dynamics_models.signals import IMU, SENSORS
 from mpc import Controller, Fault, Limits, MotorOff, Status
 from simulation import Imperfections, ReferencePlant, SensorModel, run_closed_loop
 from simulation.faults import FAULTS, SensorFault
 from simulation.scores import rms
 from tests.helpers import Flaky
 
+EVERY = (*SENSORS, *IMU)
 JUNK = [math.nan, math.inf, -math.inf, None, 0, 0.0, 1e308, -1e308, 5e-324, 10**400, "", "0.1", b"1", True, [], 1j]
 JUNK += [np.float32(0.1), np.zeros(3), object()]
 OSL = Device.from_toml(Path(__file__).parents[1] / "examples" / "devices" / "open_source_leg.toml")
@@ -38,11 +39,11 @@ def hostile_run(controller, walk, count, seed):
         observation, options, tick, now = plant.observe(), {}, tick + 1, now + 0.01
         changes = {"time": now}
         if mood == 1 and tick % 3 == 0:
-            changes[rng.choice(SENSORS)] = JUNK[rng.integers(len(JUNK))]
+            changes[rng.choice(EVERY)] = JUNK[rng.integers(len(JUNK))]
         elif mood == 2:
-            changes |= {name: rng.normal() * 10.0 ** rng.integers(-3, 6) for name in SENSORS}
+            changes |= {name: rng.normal() * 10.0 ** rng.integers(-3, 6) for name in EVERY}
         elif mood == 3:
-            changes |= {name: getattr(observation, name) * rng.normal(1, 0.03) for name in SENSORS}
+            changes |= {name: getattr(observation, name) * rng.normal(1, 0.03) for name in EVERY}
             options["applied_current"] = last + rng.uniform(-2, 2)
         elif mood == 4:
             changes["time"] = JUNK[rng.integers(len(JUNK))] if rng.random() < 0.3 else now + rng.normal(0, 0.02)
@@ -52,7 +53,9 @@ def hostile_run(controller, walk, count, seed):
             changes["hip_angle"] = rng.uniform(-1, 2) if rng.random() < 0.05 else observation.hip_angle
         elif mood == 6:
             options["limits"] = limits = Limits()
-            changes |= {name: JUNK[rng.integers(len(JUNK))] for name in ("ankle_torque", "supply_voltage")}
+            changes |= {
+                name: JUNK[rng.integers(len(JUNK))] for name in ("ankle_torque", "supply_voltage", "foot_contact")
+            }
         command = controller.step(observation.replace(**changes), **options)
         low, high = limits.currents(controller.device)
         assert type(command.current) is float and low <= command.current <= high
@@ -68,7 +71,7 @@ def hostile_run(controller, walk, count, seed):
 SENSOR_FAULTS = [
     (kind, signals)
     for kind in (*FAULTS, "spiking")
-    for signals in (*((name,) for name in SENSORS), SENSORS)
+    for signals in (*((name,) for name in EVERY), EVERY)
     if kind != "degrees" or signals[0].endswith("angle")
 ]
 NAMED = {"model raises": Fault.SOLVE, "model nan": Fault.SOLVE, "deadline": Fault.DEADLINE, "stuck clock": Fault.CLOCK}
@@ -105,7 +108,7 @@ class Troubled:
 class Campaign:
     """Faults on one leg. The strides before a fault are walked once, and every case goes on from a copy."""
 
-    def __init__(self, walk, reference, device="paper", leg=None, model=None):
+    def __init__(self, walk, reference, device="paper", leg=None, model=None, fitted=SensorModel.fitted):
         paper = device == "paper"
         self.device, limits = (Device(), Limits()) if paper else (OSL, OSL_LIMITS)
         model = model or (load_model("gru") if paper else AnalyticalModel(Physics(OSL)))
@@ -113,7 +116,10 @@ class Campaign:
         self.first, second = strikes[strikes > 400][:2]
         self.stride = round(second - self.first)
         self.walk = walk.between(0, (self.first + 4.3 * self.stride) / 100)
-        self.options = {"leg": leg or Imperfections(), "sensors": None if paper else OSL_SENSORS}
+        self.options = {
+            "leg": leg or Imperfections(),
+            "sensors": replace(SensorModel() if paper else OSL_SENSORS, fitted=fitted),
+        }
 
         passive = MotorOff()  # beside a cam the device is a passive foot as it is
         if not paper:
@@ -137,7 +143,7 @@ class Campaign:
         errors, angles, bad, named = [], [], [onset], set()
         for tick in range(plant.ticks):
             seen = plant.observe()
-            preview = previewer(seen.replace(grf_prosthesis=seen.grf_prosthesis - offset), 0.01)
+            preview = previewer(seen.replace(grf_prosthesis=seen.grf_prosthesis and seen.grf_prosthesis - offset), 0.01)
             if tick < len(self.currents):
                 plant.advance(self.currents[tick])
                 continue

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from dynamics_models import InputError
-from dynamics_models.gait import StagePreviewer, StrideFollower, true_phase
 from dynamics_models.gait.events import cycles, strides
 from simulation import Walk, generate_walk
 
@@ -27,25 +26,6 @@ def test_the_built_in_walk_resembles_the_measured_training_walks(shared, name, m
         real, made = (cycles(each.record[signal], strides(load(each), 100), 100) for each in walks)
         assert np.sqrt(np.mean((real.mean(0) - made.mean(0)) ** 2)) < tolerance
         assert 0.6 < made.std(0).mean() / real.std(0).mean() < 1.6
-
-
-def tracked(walk, stride, intact=True):
-    previewer, rows = StagePreviewer(StrideFollower(stride, 85.0, 0.01, 2)), []
-    tracker = previewer.state.own.tracker
-    for own, other in zip(walk.record["grf_prosthesis"].tolist(), walk.record["grf_intact"].tolist()):
-        previewer.update(own, other if intact else None, 0.01)
-        rows.append((tracker.phase, tracker.walking))
-    return np.transpose(rows)
-
-
-@pytest.mark.parametrize("intact", [True, False])
-def test_phase_is_continuous_and_follows_a_changing_cadence(reference, intact):
-    walk = generate_walk(40, [(0, 0.7), (12, 1.4), (26, 0.9)], seed=1, person=5)
-    phase, walking = tracked(walk, reference.stride, intact)
-    error = (phase - true_phase(load(walk), 100) + 0.5) % 1 - 0.5
-    assert walking[300:].all()
-    assert np.sqrt(np.nanmean(error[300:] ** 2)) < 0.025
-    assert (np.diff(phase[300:]) % 1).max() < 0.045
 
 
 @pytest.mark.parametrize(

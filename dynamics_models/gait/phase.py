@@ -49,32 +49,32 @@ class Leash:
 class Tuning:
     """The noises were searched on the two training walks and on generated people."""
 
-    load: Trust = Trust(0.18, 0.18, 0.012, 0.35)  # body weights
-    other_load: Trust = Trust(0.18, 0.18, 0.012, 0.35)
-    shank: Trust = Trust(0.08, 0.15, 0.02, 0.45)  # rad
-    shank_velocity: Trust = Trust(1.0, 1.0, 0.01, 3.0)  # rad/s
+    load: Trust = Trust(0.11, 0.14, 0.007, 0.35)  # body weights
+    other_load: Trust = Trust(0.13, 0.09, 0.007, 0.35)
+    shank: Trust = Trust(0.1, 0.06, 0.028, 0.45)  # rad
+    shank_velocity: Trust = Trust(1.3, 1.2, 0.011, 3.0)  # rad/s
     hump: float = 2.0  # body weights a cycle, below which a load's slope is not trusted: its humps change with speed
-    strike: float = 0.004  # cycles by which a heel strike may be misplaced
+    strike: float = 0.006  # cycles by which a heel strike may be misplaced
     host: float = 0.001  # the same for a phase from the host
-    phase_drift: float = 0.017  # cycles, in a second
-    cadence_drift: float = 0.015  # strides/s, in a second
+    phase_drift: float = 0.021  # cycles, in a second
+    cadence_drift: float = 0.025  # strides/s, in a second
     lean_drift: float = 0.03  # rad, in a second
-    cadence_memory: float = 2.0  # s in which the cadence returns to the usual one
-    habit: float = 0.4  # share of a stride's period that goes into the usual one
-    lesson: float = 0.2  # share of a stride's departure from the expected one that is learned, at least
-    by_shank: Leash = Leash(0.4, 0.035, 0.48)
-    by_ankle: Leash = Leash(0.3, 0.06, 0.42)
+    cadence_memory: float = 8.0  # s in which the cadence returns to the usual one
+    habit: float = 0.7  # share of a stride's period that goes into the usual one
+    lesson: float = 0.1  # share of a stride's departure from the expected one that is learned, at least
+    by_shank: Leash = Leash(0.6, 0.044, 0.48)
+    by_ankle: Leash = Leash(0.7, 0.053, 0.42)
     in_the_air: Leash = Leash(0.15, 0.12, 0.38)  # by the ankle, where only an IMU shows that there is a step at all
 
 
 _SAMPLING = 0.01  # s apart for which the spreads are stated
 _OUTLIER = 2.5  # standard deviations beyond which a reading counts for less
 _FASTEST = 4.0  # times its cadence at which the phase may catch up
+_STALLED = 0.2  # times its cadence below which it has stopped
 _PATIENCE = 0.12  # s of mismatch, or of no progress, that end walking
 _FIRST_SPREADS = 0.012, 0.05, 0.05  # of phase, cadence and lean
 _BORNE = 0.5  # body weights of expected load that cannot be mistaken for none
 _ROLLING = 0.12  # the phase from which the wearer must roll over the foot, unless on stairs
-_LEAST_ROLL = 0.25  # rad a cycle; where less is expected, none is asked for
 
 
 @dataclass
@@ -193,7 +193,7 @@ def tracked(state: Tracker, cues: Cues) -> Tracker:
     shortfalls, freedom = _leashed(state, cues, advance)
     expected = cues.matches["grf_prosthesis"].value
     unfit = ca.logic_or(unfit, cues.contact.believed * (1 - cues.contact.value) * (expected > _BORNE))
-    unfit = ca.logic_or(unfit, freedom < 0.2) * (1 - host.believed)
+    unfit = ca.logic_or(unfit, advance < _STALLED * cadence * elapsed) * (1 - host.believed)
     mismatch = ca.fmax(state.mismatch + ca.fmin(elapsed, 3 * _SAMPLING) * ca.if_else(unfit, 1, -0.5), 0)
     return Tracker(
         belief=replace(belief, mean=Progress(before + advance - ca.floor(before + advance), cadence, belief.mean.lean)),
@@ -251,9 +251,7 @@ def _leashed(state: Tracker, cues: Cues, advance: Expression) -> tuple[dict[str,
     }
     shortfalls, freedom = {}, 1
     for name, (leash, used, slope, moved) in angles.items():
-        asked = rolling * (phase < leash.until) * used * (slope > _LEAST_ROLL)
-        shortfalls[name] = asked * clip(
-            state.shortfalls[name] + leash.share * slope * advance - moved, 0, 1.5 * leash.slack
-        )
+        lag = state.shortfalls[name] + ca.fmin(leash.share * slope, slope) * advance - moved
+        shortfalls[name] = rolling * (phase < leash.until) * used * clip(lag, 0, 1.5 * leash.slack)
         freedom = ca.fmin(freedom, clip(2 * (1 - shortfalls[name] / leash.slack), 0, 1))
     return shortfalls, freedom
