@@ -28,7 +28,7 @@ FEET = ("grf_prosthesis", "grf_intact")
 IMU = ("shank_angle", "shank_velocity")
 GAIT_SENSORS = (*IMU, "foot_contact", "gait_phase")  # that only the gait estimator reads
 GAIT_SIGNALS = ("ankle_angle", *FEET, *GAIT_SENSORS)  # all that it reads
-OWN_SIGNALS = ("ankle_angle", "grf_prosthesis", "motor_velocity")  # all that the shipped models read
+OWN_SIGNALS = ("ankle_angle", "grf_prosthesis", "motor_velocity")  # that a model reads by default
 SENSORS = ("ankle_angle", "hip_angle", "grf_prosthesis", "grf_intact", "motor_velocity")
 
 

@@ -13,7 +13,7 @@ class Status(StrEnum):
     """Which rung of the ladder made a command."""
 
     OK = "ok"  # the chosen model and optimizer, or the chosen conventional law
-    FALLBACK = "fallback"  # the analytical model with `sqp`, or the last plan
+    FALLBACK = "fallback"  # the analytical model with `sqp`, the last plan, or the chosen law short of a sensor
     DAMPING = "damping"  # a passive foot: damping, and the spring that the device lacks
     OFF = "off"  # a ramp to zero
 
@@ -27,8 +27,7 @@ class Fault(StrEnum):
     GRF_INTACT = "grf_intact"
     HIP_ANGLE = "hip_angle"
     ANKLE_TORQUE = "ankle_torque"
-    SHANK_ANGLE = "shank_angle"
-    SHANK_VELOCITY = "shank_velocity"
+    IMU = "imu"  # either of its two signals
     GAIT_PHASE = "gait_phase"
     OTHER_SENSOR = "other-sensor"  # a further signal that the model or the reference reads
     UNFAMILIAR = "unfamiliar"  # a sound signal is far outside the model's training data

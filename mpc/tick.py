@@ -268,6 +268,7 @@ def thought(design: Design, tick: Tick) -> Tick:
         tick.ladder,
         barred=ca.vertcat(*design.supervisor.barred(alarms, preview.weighs)),
         passive=passive_current(device, mass, ahead, load, elapsed),
+        impaired=ca.mmax(ca.vertcat(*design.supervisor.impaired(alarms, screen.heard).values())),
         yielded=clip(preview.passive, 0, 1),
     )
     caution = caution_of(device, estimator)
@@ -319,8 +320,7 @@ def acted(design: Design, tick: Tick) -> Tick:
         design.shape.period, tick.allowed, tick.winding.derating, tick.current, tick.ladder.wanted, pace.interval
     )
     answers = replace(answers, trouble=answers.trouble | dict.fromkeys(_ANSWERED, 0.0))
-    heard = {name: sensor.heard for name, sensor in tick.screen.sensors.items()}
-    active = supervisor.active(tick.alarms, tick.memory.sensed.preview.weighs, heard)
+    active = supervisor.active(tick.alarms, tick.memory.sensed.preview.weighs, tick.screen.heard)
     return replace(tick, answers=answers, current=current, active=active)
 
 

@@ -13,7 +13,6 @@ from dynamics_models.files import PathLike, existing_file
 from dynamics_models.models.storage import MODEL_NAMES
 from dynamics_models.parallel import run_jobs
 from dynamics_models.progress import Progress, silent
-from dynamics_models.signals import OWN_SIGNALS
 from mpc import (
     Controller,
     Gains,
@@ -113,7 +112,7 @@ class Lineup:
         trials = max(round(seconds / walk.duration), 1)
         logs = collect(walk, trials=trials, reference=reference, seed=seed, jobs=jobs, progress=progress, **setting)
         followed = reference.profile(walk.mass)
-        trainer = Trainer(logs, mass=walk.mass, device=device, strides=followed, signals=OWN_SIGNALS, settings=settings)
+        trainer = Trainer(logs, mass=walk.mass, device=device, strides=followed, settings=settings)
         physics = trainer.fit("analytical")
         warm = device is None and settings is None and trainer.matches(load_model("gru"))
         settings = settings or Training(schedule=_FINE_TUNING if warm else Schedule(), seed=seed)

@@ -18,7 +18,7 @@ from dynamics_models.gait.profile import Profile
 from dynamics_models.models.storage import MODEL_NAMES, SHIPPED
 from dynamics_models.parallel import run_jobs
 from dynamics_models.progress import Progress, silent
-from dynamics_models.signals import DEFAULT_MASS, OWN_SIGNALS
+from dynamics_models.signals import DEFAULT_MASS
 from mpc import Controller, Excited, FeedforwardPD, GaitReference, Reference, TerrainReference
 from simulation.closed_loop import run_closed_loop
 from simulation.collection import LOGGED
@@ -103,7 +103,7 @@ def rebuild_models(progress: Progress = silent) -> None:
     people = {seed: partial(person_trial, seed) for seed in range(_FIRST_SEED, _FIRST_SEED + PEOPLE)}
     trials, strides = zip(*run_jobs("collecting", people, -1, progress).values())
     settings = Training(schedule=_SCHEDULE)
-    trainer = Trainer(trials, mass=DEFAULT_MASS, strides=strides, signals=OWN_SIGNALS, settings=settings, one_leg=False)
+    trainer = Trainer(trials, mass=DEFAULT_MASS, strides=strides, settings=settings, one_leg=False)
     names = sorted(MODEL_NAMES, key=lambda name: name != "da-gru")  # slowest first
     for name, model in run_jobs("training", {name: partial(trainer.fit, name) for name in names}, -1, progress).items():
         model.physics = replace(model.physics, simulation_only=True)

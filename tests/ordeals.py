@@ -11,6 +11,7 @@ from dynamics_models import AnalyticalModel, Device, Physics, load_model
 from dynamics_models.gait import heel_strikes
 from dynamics_models.signals import IMU, SENSORS
 from mpc import Controller, Fault, Limits, MotorOff, Status
+from mpc.supervision.checks import fault_of
 from simulation import Imperfections, ReferencePlant, SensorModel, run_closed_loop
 from simulation.faults import FAULTS, SensorFault
 from simulation.scores import rms
@@ -157,7 +158,7 @@ class Campaign:
                 bad += [tick] * (command.status != "ok")
         span = self.stride * (1 if duration < 1 else 2)
         passive = (self.passive["ankle_torque"] - self.passive["target_torque"])[onset + 1 : onset + 1 + span]
-        stops, injected = self.device.stops, {Fault(name) for name in signals} or {NAMED[kind]}
+        stops, injected = self.device.stops, set(map(fault_of, signals)) or {NAMED[kind]}
         return Outcome(
             error_ratio=rms(np.array(errors[:span])) / rms(passive),
             stop_margin=min(min(angles) - stops.low, stops.high - max(angles)),

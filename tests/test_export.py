@@ -127,7 +127,7 @@ def test_the_header_refuses_bad_limits_and_hardware_and_keeps_limits_and_heat_th
     assert not re.findall(r" [bBdD] .*", symbols)  # no state of its own
     assert all(name.startswith("ankle_mpc_") for name in re.findall(r" T (.*)", symbols))
     needed = set(re.findall(r" U (.*)", symbols)) - {"memcpy", "memset", "__stack_chk_fail", "_GLOBAL_OFFSET_TABLE_"}
-    assert needed <= {"sin", "cos", "exp", "expm1", "sqrt", "floor"}
+    assert needed <= {"sin", "cos", "exp", "expm1", "pow", "sqrt", "floor"}
     fast = subprocess.run(["cc", "-ffast-math", "-E", "ankle_mpc.c"], cwd=tmp_path, capture_output=True, text=True)
     assert fast.returncode and "rely on NaN" in fast.stderr
 

@@ -49,20 +49,20 @@ def short(walk):
 
 
 @pytest.fixture(scope="module")
-def hipless(short):
-    signals = {name: values for name, values in short.record.signals.items() if name != "hip_angle"}
-    return replace(short, record=replace(short.record, signals=signals))
+def slipping(short):
+    """Its shank turns faster than any IMU could be believed to."""
+    return replace(short, record=short.record.with_signals(shank_angle=np.sin(36 * short.record["time"])))
 
 
 def legend_of(ax):
     return [text.get_text() for text in ax.get_legend().get_texts()]
 
 
-def test_a_fallbacks_score_is_named_so_and_says_why(hipless, tmp_path):
-    result = compare(hipless, models=["gru", "analytical"])
+def test_a_fallbacks_score_is_named_so_and_says_why(slipping, tmp_path):
+    result = compare(slipping, models=["gru"])
     rows = result.to_dict()["controllers"]
-    assert rows["gru"]["served_by"] == "fallback" and "hip_angle" in rows["gru"]["reason"]
-    assert (rows["analytical"]["served_by"], rows["analytical"]["reason"]) == ("ok", "")
+    assert rows["gru"]["served_by"] == "fallback" and "shank_" in rows["gru"]["reason"]
+    assert (rows["motor-off"]["served_by"], rows["motor-off"]["reason"]) == ("ok", "")
     table = result.to_dataframe()
     assert "gru" not in table.index and table.loc["gru (mostly fallback)", REASON] == rows["gru"]["reason"]
     legend = legend_of(result.plot(ax=Figure().subplots()))
@@ -73,16 +73,16 @@ def test_a_fallbacks_score_is_named_so_and_says_why(hipless, tmp_path):
 
 
 @pytest.mark.parametrize("command", ["compare --models gru", "simulate --out run.csv"])
-def test_the_commands_say_why(hipless, tmp_path, monkeypatch, capsys, command):
+def test_the_commands_say_why(slipping, tmp_path, monkeypatch, capsys, command):
     monkeypatch.chdir(tmp_path)
-    hipless.record.save("walk.csv")
+    slipping.record.save("walk.csv")
     line = f"{command} --gait walk.csv --mass 85".split()
     assert main(line) == 0
-    assert "gru (mostly fallback): hip_angle" in capsys.readouterr().out
+    assert "gru (mostly fallback): shank_" in capsys.readouterr().out
     assert main([*line, "--json"]) == 0
     printed = json.loads(capsys.readouterr().out)
     row = printed["controllers"]["gru"] if "controllers" in printed else printed
-    assert row["served_by"] == "fallback" and "hip_angle" in row["reason"]
+    assert row["served_by"] == "fallback" and "shank_" in row["reason"]
 
 
 def test_the_reason_is_that_of_the_scored_ticks(short, tmp_path):

@@ -22,7 +22,7 @@ from mpc import (
     PDObserver,
     Reference,
 )
-from simulation import Imperfections, ReferencePlant, generate_walk, run_closed_loop
+from simulation import Imperfections, ReferencePlant, SensorModel, generate_walk, run_closed_loop
 from simulation.faults import SensorFault
 from simulation.timing import recorded_ticks
 from tests.helpers import Flaky, Spy, standing
@@ -77,11 +77,13 @@ def rungs(commands):
 @pytest.mark.parametrize(
     ("kind", "signals", "expected", "reason"),
     [
-        ("nan", ["hip_angle"], ["fallback"], "hip_angle is not a finite number"),
-        ("frozen", ["grf_prosthesis"], ["damping", "fallback"], "grf_prosthesis is frozen"),
+        ("nan", ["shank_angle"], ["fallback"], "shank_angle is not a finite number"),
+        ("flipped", ["shank_velocity"], ["fallback"], "disagrees with shank_velocity"),
+        ("missing", ["grf_prosthesis", "shank_angle"], ["fallback", "damping", "fallback"], "grf_prosthesis is missing"),
+        ("frozen", ["grf_prosthesis"], ["fallback"], "grf_prosthesis is frozen"),
         ("frozen", ["motor_velocity"], ["damping", "fallback"], "motor_velocity is frozen"),
         ("frozen", ["ankle_angle"], ["damping", "fallback"], "ankle_angle is frozen"),
-        ("spiking", ["grf_prosthesis"], ["damping", "fallback"], "grf_prosthesis jumped"),
+        ("spiking", ["grf_prosthesis"], ["fallback"], "grf_prosthesis jumped"),
         ("missing", ["ankle_angle", "motor_velocity"], ["off", "damping", "fallback"], "is missing"),
     ],
 )
@@ -99,7 +101,7 @@ def test_each_fault_goes_to_its_rung_and_says_why(shipped, walk, reference, kind
     ("signal", "factor", "cause"),
     [
         ("ankle_angle", 57.3, "degrees"),
-        ("hip_angle", 57.3, "degrees"),
+        ("shank_angle", 57.3, "degrees"),
         ("ankle_angle", -1, "sign"),
         ("motor_velocity", -1, "sign"),
         ("motor_velocity", 9.55, "rpm"),
@@ -122,7 +124,7 @@ def test_a_dead_load_cell_is_not_taken_for_swing(shipped, walk, reference):
         return seen.replace(grf_prosthesis=float(np.sin(1e3 * seen.time))) if seen.time > swing / 100 else seen
 
     dead, passive = (
-        run_closed_loop(c, ReferencePlant(walk), reference, fault=fault)
+        run_closed_loop(c, ReferencePlant(walk, sensors=SensorModel(fitted=["load-cell"])), reference, fault=fault)
         for c in (Controller(shipped("gru"), reference), MotorOff())
     )
     assert dead.reasons["grf_prosthesis shows no load, yet the ankle carries torque"] > 100

@@ -10,7 +10,7 @@ import pytest
 from dynamics_models import InputError, load_model
 from dynamics_models.gait import Activity, true_phase, typical_stairs, typical_stride
 from dynamics_models.records import flattened, symbols
-from mpc import Controller, GaitReference, Observation, TerrainReference
+from mpc import Controller, GaitReference, MotorOff, Observation, TerrainReference
 from simulation import (
     Imperfections,
     ReferencePlant,
@@ -77,6 +77,12 @@ def test_phase_is_continuous_and_follows_a_changing_cadence(reference, signals):
     assert np.sqrt(np.nanmean(error[300:] ** 2)) < 0.025
     assert (np.diff(phase[300:]) % 1).max() < 0.045
     assert speed[[1100, 2500, 3900]] == pytest.approx([0.7, 1.4, 0.9], abs=0.2)
+
+
+@pytest.mark.parametrize("rate", [20, 30, 333])
+def test_the_phase_holds_at_any_rate(walk, reference, rate):
+    run = run_closed_loop(MotorOff(), ReferencePlant(walk.between(0, 8), rate=rate), reference)
+    assert run.log["estimated_activity"][3 * rate :].all() and run.scores.phase_rmse < 0.015
 
 
 def test_the_load_corrects_the_phase_within_a_stride():

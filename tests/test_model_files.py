@@ -81,7 +81,7 @@ def test_any_two_signals_swapped_are_refused(tmp_path, version):
 
 
 @pytest.mark.parametrize(
-    ("version", "order"), [(1, (0, 2, 1, 3, 4)), (1, (0, 1, 4, 3, 2)), (1, (1, 0, 2, 3, 4)), (2, (0, 1, 3, 2, 4))]
+    ("version", "order"), [(1, (0, 2, 1, 3, 4)), (1, (0, 1, 4, 3, 2)), (1, (1, 0, 2, 3, 4)), (2, (0, 2, 1))]
 )
 def test_signals_reordered_along_with_their_ranges_are_refused(tmp_path, version, order):
     members = members_of(version)

@@ -10,7 +10,7 @@ import pytest
 from dynamics_models import AnalyticalModel, Device, Physics, train
 from dynamics_models.device import Motor, Thermal
 from mpc import Controller, Excited, GaitReference, ImpedanceReference, Limits, TrajectoryReference
-from simulation import ReferencePlant, collect, generate_walk, run_closed_loop, simulate
+from simulation import ReferencePlant, SensorModel, collect, generate_walk, run_closed_loop, simulate
 from tests.helpers import Spy, observations, standing
 
 
@@ -66,7 +66,8 @@ def test_a_clock_that_jumps_to_a_new_origin_is_followed(controller, origin):
 def test_a_dead_clock_does_not_hold_a_push(shipped):
     controller = Controller(shipped("analytical"), TrajectoryReference.step(-60.0, at=0.0), clock=float)
     commands = [controller.step(standing(k / 100).replace(time=min(k, 30) / 100)) for k in range(100)]
-    assert abs(commands[30].current) > 3 and abs(commands[-1].current) < 0.1 and "not advancing" in commands[-1].reason
+    assert min(command.current for command in commands[25:31]) < -3
+    assert abs(commands[-1].current) < 0.1 and "not advancing" in commands[-1].reason
 
 
 def test_a_stall_earns_no_jump(controller):
@@ -174,7 +175,7 @@ def test_no_push_off_without_load(controller, walk, reference):
         return observation.replace(grf_prosthesis=float(left * observation.grf_prosthesis))
 
     spy = Spy(controller)
-    run_closed_loop(spy, ReferencePlant(walk), reference, fault=lift)
+    run_closed_loop(spy, ReferencePlant(walk, sensors=SensorModel(fitted=["load-cell"])), reference, fault=lift)
     assert spy.commands[lifted].target_torque < -70 and min(c.target_torque for c in spy.commands[lifted + 4 :]) > -4
 
 

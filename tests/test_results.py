@@ -42,7 +42,7 @@ def test_a_trace_shades_the_fallback(shipped, walk, reference):
         Controller(shipped("gru"), reference),
         ReferencePlant(walk),
         reference,
-        fault=SensorFault("nan", ["hip_angle"], 5),
+        fault=SensorFault("nan", ["shank_angle"], 5),
     )
     (shade,) = run.plot(span=(4, 7)).collections
     first = run.log["time"][(run.log["time"] >= 4) & (run.log["status"] > 0)][0]

@@ -22,7 +22,6 @@ from dynamics_models.gait.typical import STAIRS
 from dynamics_models.records import select
 from dynamics_models.signals import FEET, GAIT_SIGNALS, GRAVITY, IMU
 
-TRAIL_STEP = 0.02  # s between the samples that are kept of the last stride
 _BLIND = 0.6  # s without a sensor that gives the phase, which end walking
 _ON_TIME = 0.12  # cycles from the expected heel strike within which a contact is one, rather than a scuff
 _TOGETHER = 0.25  # s within which a swing's end and its heel strike follow each other
@@ -88,7 +87,6 @@ class GaitEstimator:
         contact: The load in body weights, or else the foot switch's 0 or 1.
         switched: Seconds since that switch changed.
         host_cadence: The pace of the host's phase, strides/s.
-        sampled: Whether this tick adds to the trail, whose newest sample is otherwise `trail_age` seconds old.
         judging: Whether a stride is to be judged in this tick.
         weights: Of each of the repertoire's strides in the expected one.
         predicted: The phase to look up for `matches` and `bend`.
@@ -106,8 +104,6 @@ class GaitEstimator:
     steps: Steps = field(default_factory=Steps)
     swings: Swings = field(default_factory=Swings)
     lap: Lap = field(default_factory=Lap)
-    sampled: Expression = 0.0
-    trail_age: Expression = 0.0
     judging: Expression = 0.0
     seen: Seen = field(default_factory=Seen)
     terrain: Terrain = field(default_factory=Terrain)
@@ -159,8 +155,6 @@ def noticed(state: GaitEstimator) -> GaitEstimator:
         period=period,
         start=(1 - contact.believed) * (1 - host.reading.believed),
     )
-    age = state.trail_age + elapsed
-    sampled = age > TRAIL_STEP - ca.fmin(elapsed, TRAIL_STEP) / 2
     pace = near_zero(host.change) / elapsed
     return replace(
         state,
@@ -171,8 +165,6 @@ def noticed(state: GaitEstimator) -> GaitEstimator:
         steps=steps,
         swings=swings,
         lap=lap,
-        sampled=sampled,
-        trail_age=(1 - sampled) * age,
         judging=ca.if_else(heard[IMU[0]].missing < _BLIND, swings.ended, closed),
         predicted=tracker.ahead(elapsed),
     )

@@ -10,7 +10,7 @@ import numpy as np
 from dynamics_models.compiled import Expression
 from dynamics_models.gait.activity import Activity, Gait
 from dynamics_models.gait.cycle import KNOT_PHASES, KNOTS, values_and_slopes_at, values_at
-from dynamics_models.gait.estimator import TRAIL_STEP, GaitEstimator, advanced, noticed, reviewed
+from dynamics_models.gait.estimator import GaitEstimator, advanced, noticed, reviewed
 from dynamics_models.gait.events import LONGEST_STRIDE
 from dynamics_models.gait.marks import marks_of, overreach_of, while_flat
 from dynamics_models.gait.phase import MATCHED
@@ -18,13 +18,14 @@ from dynamics_models.gait.preview import ANGLE, LOAD, TORQUE, USUAL, Preview
 from dynamics_models.gait.profile import CURVES, Profile, bump_at
 from dynamics_models.gait.showing import Showing, shown
 from dynamics_models.machine import staged
-from dynamics_models.native.flow import pick, when, wrapped
+from dynamics_models.native.flow import pick, repeat, variable, when, wrapped
 from dynamics_models.native.program import Program
 from dynamics_models.records import array_of, view
 from dynamics_models.signals import GAIT_SIGNALS, Array
 
 _SHANK, _ANKLE = (MATCHED.index(name) for name in ("shank_angle", "ankle_angle"))
 _MODELLED = [CURVES.index(name) for name in ("load", "intact_load", "shank", "angle")]  # the curve of each `MATCHED`
+_TRAIL_STEP, _MOST_STEPS = 0.02, 4  # s between the samples that are kept of the last stride; how many a tick may add
 _BEND = 0.01  # cycles either way, over which the shank's second derivative is taken
 
 
@@ -44,16 +45,17 @@ class Following:
         profile: The newest one. `offered` is whether it has yet to take over.
         targets: The splines of the preview's columns, for the present speed, slope and activity.
         expected: Those of the `MATCHED` signals, with the `lessons` that this wearer's strides have taught.
-        trail: Those signals over the last stride, newest first.
+        trail: Those signals over the last stride, newest first. That sample is `trail_age` seconds old.
     """
 
     profile: Profile
     live: Live
     offered: Expression = 1.0
+    trail_age: Expression = 0.0
     targets: Array = field(default_factory=lambda: np.zeros((KNOTS, 4)))
     expected: Array = field(default_factory=lambda: np.zeros((KNOTS, len(MATCHED))))
     lessons: Array = field(default_factory=lambda: np.zeros((KNOTS, len(MATCHED))))
-    trail: Array = field(default_factory=lambda: np.zeros((math.ceil(LONGEST_STRIDE / TRAIL_STEP) + 2, len(MATCHED))))
+    trail: Array = field(default_factory=lambda: np.zeros((math.ceil(LONGEST_STRIDE / _TRAIL_STEP) + 2, len(MATCHED))))
 
     @classmethod
     def first(cls, profile: Profile, period: float, horizon: int) -> "Following":
@@ -77,10 +79,7 @@ def following(state: Following, first: Following) -> Callable[[], None]:
         for _ in when(takes_over):
             _take_over(state)
         notice()
-        for _ in when(gait.sampled):
-            state.trail[1:] = state.trail[:-1]
-            for column, name in enumerate(MATCHED):
-                state.trail[0, column] = gait.heard[name].reading.value
+        _trail(state)
         eventful = np.maximum(gait.judging, gait.lap.closed)
         for _ in when(eventful):
             _look_back(state)
@@ -112,12 +111,27 @@ def _take_over(state: Any) -> None:
     gait.known[:] = state.profile.repertoire.marks
     gait.mass = manner.mass
     gait.size = manner.size
+    state.live.showing.changed = 1.0
     state.offered = 0.0
+
+
+def _trail(state: Following) -> None:
+    """Add the samples that have fallen due, evenly spaced whatever the ticks are."""
+    gait = state.live.gait
+    state.trail_age = np.minimum(state.trail_age + gait.elapsed, _MOST_STEPS * _TRAIL_STEP)
+    due = variable(state.trail_age >= _TRAIL_STEP)
+    for _ in repeat(_MOST_STEPS, due):
+        state.trail_age -= _TRAIL_STEP
+        state.trail[1:] = state.trail[:-1]
+        for column, name in enumerate(MATCHED):
+            heard = gait.heard[name]
+            state.trail[0, column] = heard.reading.value - heard.change * state.trail_age / gait.elapsed
+        due[...] = state.trail_age >= _TRAIL_STEP
 
 
 def _recalled(state: Following, ages: Array) -> Array:
     """The trail's signals, so many seconds ago."""
-    place = np.maximum(ages - state.live.gait.trail_age, 0.0) / TRAIL_STEP
+    place = np.maximum(ages - state.trail_age, 0.0) / _TRAIL_STEP
     below = np.floor(place)
     newer, older = pick(state.trail, below + np.array([[0.0], [1.0]]))
     return newer + (place - below)[:, None] * (older - newer)
@@ -166,7 +180,7 @@ def _blend(state: Following) -> None:
         state.targets[:, ANGLE] = angle
         state.targets[:, LOAD] = load
         state.targets[:, USUAL] = torque * manner.mass
-        showing.changed = 1.0
+        showing.changed = np.maximum(showing.changed, 1 - manner.given)
 
 
 class Follower:

@@ -8,7 +8,7 @@ import numpy as np
 from dynamics_models.device import Device
 from dynamics_models.errors import InputError
 from dynamics_models.labels import require_measured_label
-from dynamics_models.signals import DEFAULT_MASS, FEET, GRAVITY, SENSORS
+from dynamics_models.signals import DEFAULT_MASS, FEET, GRAVITY
 from dynamics_models.trial import Trial
 
 
@@ -23,7 +23,7 @@ def check_log(trial: Trial, signals: Sequence[str], device: Device) -> None:
     require_measured_label(trial)
 
 
-def common_sensors(trials: Sequence[Trial], names: Sequence[str] = SENSORS) -> list[str]:
+def common_sensors(trials: Sequence[Trial], names: Sequence[str]) -> list[str]:
     """Those of `names` that every trial has."""
     return [name for name in names if all(name in trial for trial in trials)]
 

@@ -17,7 +17,7 @@ from dynamics_models.models.report import TrainingReport
 from dynamics_models.models.storage import MODEL_NAMES
 from dynamics_models.models.torque_network import TorqueNetwork
 from dynamics_models.progress import Progress, silent
-from dynamics_models.signals import DEFAULT_RATE, GAIT_SENSORS, Array, require_mass, require_rate
+from dynamics_models.signals import DEFAULT_RATE, GAIT_SENSORS, OWN_SIGNALS, Array, require_mass, require_rate
 from dynamics_models.training import authority, identify
 from dynamics_models.training.adoption import adopt, forecasts_at
 from dynamics_models.training.analytical import fit_predictor
@@ -56,7 +56,7 @@ class Trainer:
         device: The prosthesis's description. Its cam, friction, efficiency and inertia are refitted.
         strides: The reference's mean stride, for all trials or for each; by default the logs' own. For a
             `TerrainReference`, its `profile(mass)`.
-        signals: Sensor signals to read; by default the standard ones that every trial has.
+        signals: Sensor signals to read; by default the ankle's two and the prosthesis's force, as far as every trial has them.
         rate: Ticks per second, Hz; by default the logs', and at most 100.
         start: An earlier model to match, so that `fit` can fine-tune it: device, signals, rate, window and horizon.
             Asking for others beside it is an error.
@@ -89,7 +89,7 @@ class Trainer:
         trials += held_out
         if any(map(is_unweighed, trials)):
             trials, strides = _weighed(trials, strides, mass)
-        signals = common_sensors(trials) if signals is None else signals
+        signals = common_sensors(trials, OWN_SIGNALS) if signals is None else signals
         signals = _sensors(signals)
         device = device or Device()
         rate = min(DEFAULT_RATE, *(trial.rate for trial in trials)) if rate is None else rate

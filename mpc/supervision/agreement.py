@@ -133,7 +133,7 @@ def agreed(
         )
         spring = deflected(device, belief.mean.traits, spring, interval)
         deflection, mirrored = spring.read.deflection, spring.mirrored
-        wound_up = deflection - state.spring.read.deflection
+        wound_up = state.spring.sound * (deflection - state.spring.read.deflection)
     # While the encoder is away the motor keeps the reckoning, so that it must come back to the right place.
     reckoning = timely * (1 - angle.believed) * state.angle.believed * motor.believed * state.speed.believed
     passed_on = driven - wound_up

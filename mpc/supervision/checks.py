@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from dynamics_models.compiled import Expression
+from dynamics_models.signals import IMU
 from mpc.command import Fault
 from mpc.supervision.pace import STALL
 
 BRIDGE = 0.035  # s for which the estimator and the last value stand in for a sensor
+_VERDICT = 0.025  # s for which an ankle sensor is left out before it is named, since the blame may yet turn
 _OTHER_FOOT_HOLD = 1.0  # s; it outlasts a swing, since a wrong force mistimes push-off and the phase can do without
 
 
@@ -53,9 +55,14 @@ class Check:
         return 1 - (residual <= self.threshold)
 
 
+def fault_of(signal: str) -> Fault:
+    """The one that names this signal's sensor."""
+    named = {fault.value: fault for fault in Fault} | dict.fromkeys(IMU, Fault.IMU)
+    return named.get(signal, Fault.OTHER_SENSOR)
+
+
 def _sensor(signal: str, threshold: float, debounce: float, wording: str, hold: float = 0.0) -> Check:
-    fault = Fault(signal) if signal in {fault.value for fault in Fault} else Fault.OTHER_SENSOR
-    return Check(fault, Response.SENSOR, threshold, debounce, f"{signal} {wording}", hold, signal=signal)
+    return Check(fault_of(signal), Response.SENSOR, threshold, debounce, f"{signal} {wording}", hold, signal=signal)
 
 
 def sample_checks(signal: str) -> dict[str, Check]:
@@ -100,8 +107,10 @@ CHECKS = {
     "current": Check(Fault.CURRENT, Response.PASSIVE, 2.0, BRIDGE, "{detail}"),
     # Neither ankle sensor is believed. Their own checks say why.
     "blind": Check(None, Response.OFF, 0.5, BRIDGE, ""),
-    "ankle_angle disagrees": _sensor("ankle_angle", 0.5, 0.0, "disagrees with motor_velocity{detail}"),
-    "motor_velocity disagrees": _sensor("motor_velocity", 0.5, 0.0, "disagrees with ankle_angle{detail}"),
+    "ankle_angle disagrees": _sensor("ankle_angle", 0.5, _VERDICT, "disagrees with motor_velocity{detail}"),
+    "motor_velocity disagrees": _sensor("motor_velocity", 0.5, _VERDICT, "disagrees with ankle_angle{detail}"),
+    # rad by which the one has lately moved further than the other says. The hold outlasts a stride.
+    "imu at odds": _sensor("shank_angle", 0.25, 0.0, "disagrees with shank_velocity in sign, unit or axis", 1.2),
     # Nm/kg with no load, beyond what an uncertain motor explains. The hold outlasts a swing.
     "unloaded torque": _sensor("grf_prosthesis", 0.3, 0.05, "shows no load, yet the ankle carries torque", 0.7),
     # Body weights in swing. Any less is taken out as an offset.

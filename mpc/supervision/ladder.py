@@ -31,6 +31,7 @@ class Ladder:
         barred: For each `Level`, whether it may not serve.
         passive: What a passive foot would ask for.
         yielded: The share of the command that the reference leaves to that foot.
+        impaired: Whether a failed sensor makes even the first rung a fallback.
         status: As `STATUS_CODES` has it.
         handed: What the last rung wanted beyond the present one, `handed_age` seconds ago.
         climbing: Seconds for which the current must still change gently.
@@ -41,6 +42,7 @@ class Ladder:
     plan_age: Expression = math.inf
     passive: Expression = 0.0
     yielded: Expression = 0.0
+    impaired: Expression = 0.0
     status: Expression = STATUS_CODES[Status.OFF]
     handed: Expression = 0.0
     handed_age: Expression = 0.0
@@ -88,7 +90,7 @@ def blended(
     off = state.barred[Level.PASSIVE]
     status = ca.if_else(
         planned,
-        ca.if_else(served == Level.FIRST, STATUS_CODES[Status.OK], STATUS_CODES[Status.FALLBACK]),
+        ca.if_else((served == Level.FIRST) * (1 - state.impaired), STATUS_CODES[Status.OK], STATUS_CODES[Status.FALLBACK]),
         ca.if_else(off, STATUS_CODES[Status.OFF], STATUS_CODES[Status.DAMPING]),
     )
     passive, changed = ca.if_else(off, 0, state.passive), status != state.status
@@ -102,6 +104,7 @@ def blended(
         plan_age=ca.if_else(planned, plan_age, math.inf),
         passive=state.passive,
         yielded=state.yielded,
+        impaired=state.impaired,
         status=status,
         handed=handed,
         handed_age=handed_age,

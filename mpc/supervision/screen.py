@@ -12,7 +12,7 @@ from dynamics_models.estimation.estimator import Estimator
 from dynamics_models.estimation.kalman import Reading
 from dynamics_models.gait.preview import LOAD, Preview
 from dynamics_models.records import select
-from dynamics_models.signals import FEET, GRAVITY
+from dynamics_models.signals import FEET, GRAVITY, IMU
 from mpc.supervision.agreement import Agreement, agreed
 from mpc.supervision.checks import BRIDGE
 
@@ -28,6 +28,7 @@ _SPRUNG = 3.0  # times those behind a series spring, whose deflection is known o
 _STILL_LOAD, _STILL_TORQUE = 0.4, 0.3  # changes, in body weights and Nm/kg, that no ankle sits through unmoved
 _EXPECTED_LOAD = 0.3  # body weights under which a load cell that repeats its idle value is dead
 _SUPPORT = 0.8  # body weights on both feet in walking, below which the other foot's must not repeat itself
+_IMU_MEMORY = 0.3  # s over which a difference between the IMU's two signals is forgotten
 _LONGEST_SWING = 1.2  # s
 
 
@@ -108,6 +109,7 @@ class Screen:
     Attributes:
         still_load: With `still_current`, the load (body weights) and command (A) when an ankle sensor last changed.
         clean: Each signal for the reference: zeroed, bridged for a moment by its last value, and otherwise NaN.
+        imu_drift: The shank's recent motion by its angle less that by its velocity, rad.
     """
 
     sensors: dict[str, Sensor]
@@ -115,6 +117,12 @@ class Screen:
     agreement: Agreement = field(default_factory=Agreement)
     still_load: Expression = 0.0
     still_current: Expression = 0.0
+    imu_drift: Expression = 0.0
+
+    @property
+    def heard(self) -> dict[str, Expression]:
+        """By signal, whether it has ever given a number."""
+        return {name: sensor.heard for name, sensor in self.sensors.items()}
 
     @classmethod
     def first(cls, signals: tuple[str, ...], ranges: Mapping[str, tuple[float, float]]) -> "Screen":
@@ -184,7 +192,14 @@ def screened(device: Device, period: float, state: Screen, raw: Mapping[str, Exp
     sensors["ankle_angle"] = select(
         agreement.anchor.believed, replace(sensors["ankle_angle"], reading=agreement.anchor), sensors["ankle_angle"]
     )
-    return replace(state, sensors=sensors, clean=clean, agreement=agreement)
+    return replace(state, sensors=sensors, clean=clean, agreement=agreement, imu_drift=_imu_drift(state, sensors, context))
+
+
+def _imu_drift(state: Screen, sensors: dict[str, Sensor], context: Context) -> Expression:
+    (old_angle, old_velocity), (angle, velocity) = ([each[name] for name in IMU] for each in (state.sensors, sensors))
+    compared = context.timely * (old_angle.age + old_velocity.age + angle.age + velocity.age == 0)
+    drift = angle.value - old_angle.value - (velocity.value + old_velocity.value) / 2 * context.elapsed
+    return state.imu_drift / (1 + context.elapsed / _IMU_MEMORY) + compared * drift
 
 
 def misled(state: Screen, elapsed: Expression) -> Expression:
@@ -199,6 +214,7 @@ def screen_residuals(state: Screen) -> dict[str, Expression]:
     residuals = {
         "ankle_angle disagrees": state.agreement.bad_angle,
         "motor_velocity disagrees": state.agreement.bad_velocity,
+        "imu at odds": ca.fabs(state.imu_drift),
     }
     for name, sensor in state.sensors.items():
         outside = ca.logic_or(sensor.value < sensor.low, sensor.value > sensor.high)

@@ -86,7 +86,7 @@ class Supervisor:
         out = {name: tripped(alarms[f"{name} unusable"]) for name in self.signals}
         both = out["ankle_angle"] * out["motor_velocity"]  # then a doubtful sensor is better than none
         out |= {name: out[name] * (1 - both) for name in ("ankle_angle", "motor_velocity")}
-        for name in "unloaded torque", "torque disagrees":
+        for name in "unloaded torque", "torque disagrees", "imu at odds":
             out[CHECKS[name].signal] = ca.fmax(out[CHECKS[name].signal], tripped(alarms[name]))
         return out
 
@@ -98,10 +98,22 @@ class Supervisor:
                 bars[level].append(tripped(alarm, settle) * self._matters(name, weighs))
         return [ca.mmax(ca.vertcat(*each)) for each in bars]
 
-    def active(self, alarms: Alarms, weighs: Expression, heard: Mapping[str, Expression]) -> Expression:
-        """For each check, whether it bars a rung.
+    def impaired(self, alarms: Alarms, heard: Mapping[str, Expression]) -> dict[str, Expression]:
+        """By check, whether it has tripped on a load cell or an IMU that the leg has had.
 
-        The load cell and its stand-ins bar one together. Of those, the ones that the leg has ever had are named.
+        The one stands in for the other, so no rung may be barred; but the gait is then less well known.
+        """
+        watched = (*IMU, _LOAD_CELL) if _LOAD_CELL in self.rungs[-1].signals else IMU
+        return {
+            name: heard[check.signal] * tripped(alarms[name])
+            for name, check in self.checks.items()
+            if check.signal in watched and check.response is Response.SENSOR
+        }
+
+    def active(self, alarms: Alarms, weighs: Expression, heard: Mapping[str, Expression]) -> Expression:
+        """For each check, whether it is a reason for the status.
+
+        The load cell and its stand-ins bar a rung together. Of those, the ones that the leg has ever had are named.
         """
         active = {}
         for name, alarm in alarms.items():
@@ -115,7 +127,9 @@ class Supervisor:
             if check.signal in fitted and check.response is Response.SENSOR
         }
         active[missing] *= ca.logic_or(heard[_LOAD_CELL], 1 - ca.mmax(ca.vertcat(*lost.values())))
-        return ca.vertcat(*(ca.fmax(each, lost[name]) if name in lost else each for name, each in active.items()))
+        for name, each in (*lost.items(), *self.impaired(alarms, heard).items()):
+            active[name] = ca.fmax(active[name], each)
+        return ca.vertcat(*active.values())
 
     def _matters(self, name: str, weighs: Expression) -> Expression:
         """An offset always does, since a load cell that has one is still being read."""
