@@ -1,6 +1,7 @@
 """The `ankle-mpc` command: arguments and printing only. Each command imports its work when it runs."""
 
 import sys
+import warnings
 from collections.abc import Sequence
 
 import typer
@@ -27,8 +28,10 @@ app = typer.Typer(
 
 
 @app.callback()
-def _protect_inputs(context: typer.Context) -> None:
+def _before_command(context: typer.Context) -> None:
     context.with_resource(inputs_protected())
+    context.with_resource(warnings.catch_warnings())
+    warnings.showwarning = lambda message, *_, **__: print("warning:", message, file=sys.stderr)
 
 
 app.command(context_settings={"allow_extra_args": True})(compare)

@@ -11,7 +11,9 @@ from dynamics_models.files import figure_file, reserve
 
 
 def import_files(
-    files: Annotated[list[Path], Argument(help="Of one recording: CSV, TSV, .mot, .sto, .c3d, .mat or .tdms.")],
+    files: Annotated[
+        list[Path], Argument(help="Of one recording: text, Excel, Parquet, .mot, .sto, .c3d, .mat or .tdms.")
+    ],
     out: Annotated[Path, Option(metavar="CSV", help="Where the trial goes.")],
     column_map: Annotated[
         Path | None, Option("--map", metavar="TOML", help="Columns, units, signs and clocks.")

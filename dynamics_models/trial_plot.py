@@ -5,12 +5,15 @@ from collections.abc import Sequence
 from matplotlib.figure import Figure
 
 from dynamics_models.plotting import axes_or_new, plain
-from dynamics_models.signals import UNITS
+from dynamics_models.signals import GAIT_SENSORS, UNITS
 from dynamics_models.trial import Trial
 
 _HINTS = {
     "ankle_angle": "dorsiflexion up",
     "hip_angle": "flexion up",
+    "shank_angle": "foot forward up",
+    "foot_contact": "stance at 1",
+    "gait_phase": "0 at heel strike",
     "grf_prosthesis": "stance up, swing at 0",
     "ankle_torque": "push-off down",
 }
@@ -21,7 +24,8 @@ _POINTS = 20_000  # drawn for the whole recording
 def trial_figure(pieces: Sequence[Trial]) -> Figure:
     """Each signal over the whole recording, and over a few seconds from its middle."""
     longest = max(pieces, key=len)
-    names = [name for name in UNITS if name in longest] + [name for name in longest.signals if name not in UNITS][:4]
+    known = [name for name in dict.fromkeys([*UNITS, *GAIT_SENSORS]) if name in longest]
+    names = known + [name for name in longest.signals if name not in known][:4]
     first = max(round(len(longest) / 2 - _DETAIL / 2 * longest.rate), 0)
     detail, step = longest.rows(first, first + round(_DETAIL * longest.rate)), 1 + sum(map(len, pieces)) // _POINTS
     figure = Figure(figsize=(11, 0.6 + 1.3 * len(names)), layout="constrained")

@@ -9,6 +9,7 @@ LOADED = 0.6  # body weights that a contact must reach to be a step rather than 
 SWING_FORCE = 50.0  # N; scores call anything below this swing
 FLAT = 0.18, 0.36  # phases between which the foot lies flat
 SHORTEST_STRIDE, LONGEST_STRIDE = 0.6, 2.6  # s
+LONGEST_SWING = 1.0  # s; a foot that is unloaded for longer took a step that was not measured
 
 
 def heel_strikes(load: Array) -> Array:
@@ -27,6 +28,13 @@ def strides(load: Array, rate: float) -> Array:
     spans = np.column_stack([strikes[:-1], strikes[1:]])
     periods = np.diff(strikes) / rate
     return spans[(periods > SHORTEST_STRIDE) & (periods < LONGEST_STRIDE)]
+
+
+def recorded_strides(load: Array, rate: float) -> Array:
+    """Like `strides`. A record too short to hold any may end as its last step begins, before that is fully loaded."""
+    if len(spans := strides(load, rate)) or load[-1] <= CONTACT:
+        return spans
+    return strides(np.append(load, 1.0), rate)
 
 
 def true_phase(load: Array, rate: float) -> Array:

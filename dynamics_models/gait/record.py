@@ -6,11 +6,12 @@ import numpy as np
 
 from dynamics_models.errors import InputError
 from dynamics_models.filters import low_pass
-from dynamics_models.gait.events import FLAT, true_phase
+from dynamics_models.gait.events import FLAT, SHORTEST_STRIDE, true_phase
 from dynamics_models.signals import GRAVITY, Array, require_mass
 from dynamics_models.trial import Trial
 
 TRUTHS = "true_speed", "true_slope", "true_activity"  # of a generated walk: m/s, rad, and as in `ACTIVITY_CODES`
+_FEWEST_ROWS = 10  # that can be filtered
 CUTOFFS = {
     "ankle_angle": 6.0,
     "hip_angle": 6.0,
@@ -29,8 +30,8 @@ def prepare_record(record: Trial, mass: float, wearer_mass: float) -> Trial:
     require_mass(mass)
     require_mass(wearer_mass)
     record.require("ankle_angle", "grf_prosthesis", "ankle_torque")
-    if record.duration < 2:
-        raise InputError(f"{record.name}: a walk must last at least 2 s, not {record.duration:.2f} s")
+    if record.duration <= SHORTEST_STRIDE or len(record) < _FEWEST_ROWS:
+        raise InputError(f"{record.name}: {len(record)} rows over {record.duration:.2f} s cannot hold a whole stride")
     signals = {name: low_pass(record[name], hz, record.rate) for name, hz in CUTOFFS.items() if name in record}
     if "shank_angle" not in record and "hip_angle" in record and "knee_angle" in record:
         signals |= _shank_from_joints(record, signals, mass)

@@ -1,6 +1,6 @@
 """The map: which of a lab's columns is which signal, and how to bring it to the project's conventions."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Literal
 
@@ -20,23 +20,40 @@ class Entry(Strict):
         unit: For a file that states none.
         scale: The factor to SI, in place of any unit, as for volts or counts.
         offset: In the file's own unit.
-        tare: A recording with the same column, whose mean is subtracted.
-        file: Part of the name of the file to take it from.
+        tare: A recording of the same column with no load.
+        file: Part of the name of the file or sheet to take it from.
+        sum: Headings or positions to add up, in place of `column`.
+        tare_by: For a tare that is a waveform: the signal whose motion it goes with, or "time".
     """
 
-    column: int | str | tuple[str, ...]
+    column: int | str | tuple[str, ...] = ""
     unit: str = ""
     scale: float | None = None
     sign: Literal[1, -1] = 1
     offset: float = 0.0
     tare: str = ""
     file: str = ""
+    sum: tuple[int | str, ...] = ()
+    tare_by: str = ""
 
     def __post_init__(self) -> None:
-        if isinstance(self.column, int):
-            require_non_negative(column=self.column)
+        if (self.column in ("", ())) != bool(self.sum):
+            raise InputError("give either `column` or `sum`")
+        for column in self.sum or (self.column,):
+            if isinstance(column, int):
+                require_non_negative(column=column)
         if self.scale is not None:
             require_positive(scale=self.scale)
+        if self.tare_by and not self.tare:
+            raise InputError("`tare_by` needs a `tare`")
+        object.__setattr__(self, "tare_by", plain_name(self.tare_by))
+
+    @property
+    def label(self) -> str:
+        """The column or columns, for messages."""
+        if self.sum:
+            return " + ".join(map(str, self.sum))
+        return " or ".join(self.column) if isinstance(self.column, tuple) else str(self.column)
 
 
 @dataclass(frozen=True)
@@ -97,6 +114,8 @@ class ColumnMap(Strict):
     def from_toml(cls, path: PathLike) -> "ColumnMap":
         """Read a map. A tare's path counts from the map's folder."""
         data = read_toml(path)
+        if isinstance(data.get("columns"), dict) and (stray := data["columns"].keys() & {f.name for f in fields(cls)}):
+            raise InputError(f"{path}: {min(stray)} is a setting, so it must stand above [columns]")
         clocks = data["files"].values() if isinstance(data.get("files"), dict) else ()
         for table, keys in (data.get("columns"), None), *((clock, ["time"]) for clock in clocks):
             if isinstance(table, dict):

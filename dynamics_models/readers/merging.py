@@ -1,12 +1,14 @@
 """Putting signals with their own times on one steady grid, and cutting it at long gaps."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from dynamics_models.errors import InputError
 from dynamics_models.readers.column_map import ColumnMap
 from dynamics_models.readers.series import Series
+from dynamics_models.resampling import resampled
 from dynamics_models.signals import Array
 from dynamics_models.trial import Trial
 
@@ -34,7 +36,18 @@ def in_order(name: str, series: Series) -> Series:
                 f"{source}: many rows share a time stamp; save time with more digits, or give the file's `rate`"
             )
         time, values = time[np.append(True, ~repeats)], values[np.append(True, ~repeats)]
-    return Series(time, values, source)
+    return replace(series, time=time, values=values)
+
+
+def on_one_clock(signals: Mapping[str, Series]) -> dict[str, Series]:
+    """With the signals whose files state when they began counted from the earliest of those moments."""
+    earliest = min((series.epoch for series in signals.values() if series.epoch is not None), default=0.0)
+    return {
+        name: series
+        if series.epoch is None
+        else replace(series, time=series.time + round(series.epoch - earliest, 6), epoch=earliest)
+        for name, series in signals.items()
+    }
 
 
 def _native_rate(series: Series) -> tuple[float, bool]:
@@ -80,7 +93,7 @@ def merge(signals: Mapping[str, Series], mapping: ColumnMap, name: str) -> list[
         ):
             columns[key] = values[round(first) : round(first) + len(grid)]
         else:
-            columns[key] = np.interp(grid, time, values)
+            columns[key] = resampled(key, grid, time, values)
         if key == "motor_current" and (mapping.current == "measured" or not steady or native != rate):
             columns[key] = _mean_over_ticks(time, values, grid, rate, mapping.current == "measured")
         for gap in np.flatnonzero(np.diff(time) > max(mapping.max_gap, 1.6 / native) + nudge):

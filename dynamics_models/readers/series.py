@@ -1,133 +1,136 @@
-"""Finding each signal in a file's tables, and converting it."""
+"""The signals in one file's tables, each on its own clock."""
 
-import difflib
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from dynamics_models.errors import InputError
-from dynamics_models.labels import COMPUTED_LABEL
+from dynamics_models.readers import tare
 from dynamics_models.readers.column_map import Clock, ColumnMap, Entry
+from dynamics_models.readers.conversion import SIGNALS, converted, require_plausible
+from dynamics_models.readers.finding import find, is_from, not_found, usual_entry, usual_names
 from dynamics_models.readers.formats import read_tables
-from dynamics_models.readers.table import Column, Table, match_key, plain_name
-from dynamics_models.readers.units import lookup, to_si
-from dynamics_models.signals import UNITS, Array
+from dynamics_models.readers.table import Column, Table, plain_name
+from dynamics_models.readers.units import lookup
+from dynamics_models.signals import Array
 
-_ALIASES = {"time": ("t", "timestamp"), "ankle_torque": ("ankle_moment",), "motor_current": ("current",)}
-_LARGEST = {"rad": (2.5, "deg"), "A": (500.0, "mA"), "Nm": (2000.0, "Nmm")}  # beyond which the unit must be another
+_ALWAYS_ALONG = "knee_angle"  # no signal, but a gait record's shank angle can be found from it
 
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """One signal in SI units, on its file's clock. Missing values are NaN."""
+    """One signal in SI units, on its file's clock. Missing values are NaN.
+
+    Attributes:
+        epoch: The POSIX time at which that clock read 0, if the file states it.
+    """
 
     time: Array
     values: Array
     source: str
+    epoch: float | None = None
 
 
 def series_in(tables: Sequence[Table], mapping: ColumnMap) -> dict[str, Series]:
-    """The signals that one file holds. With no map, its other complete, numeric columns come along."""
-    entries = {name: Entry((name, *_ALIASES.get(name, ()))) for name in UNITS} | mapping.columns
-    if mapping.align:
-        entries.setdefault(mapping.align, Entry(mapping.align))
-    time_entry, found, times = entries.pop("time"), {}, {}
-    for name, entry in entries.items():
-        if match := _find(tables, entry, name):
-            table, column = match
-            if name == "ankle_torque" and match_key(column.name).endswith(("outputtorque", "motortorque")):
-                raise InputError(f"{table.source}: {column.heading} {COMPUTED_LABEL}")
-            if id(table) not in times:
-                times[id(table)] = _time(table, time_entry, mapping)
-            found[name] = Series(times[id(table)], _convert(table, column, entry, name, mapping), table.source)
-    if not mapping.columns and len(tables) == 1 and found:
-        taken = [alias for name in UNITS for alias in (name, *_ALIASES.get(name, ()))]
-        for column in (table := tables[0]).columns:
-            name = plain_name(column.name)
-            complete = column.cells.dtype.kind in "fiub" and np.isfinite(column.cells).all()
-            if (
-                name
-                and complete
-                and not any(map(column.is_called, taken))
-                and not (lookup(column.unit) or (0, 0, 0))[2]
-            ):
-                found.setdefault(
-                    name, Series(times[id(table)], _convert(table, column, Entry(name), name, mapping), table.source)
-                )
+    """The signals that one file holds. With no map, the other complete, numeric columns of their table come along."""
+    found: dict[str, Series] = {}
+    clocks: dict[Table, tuple[Array, float | None]] = {}
+    for name in dict.fromkeys([*SIGNALS, *mapping.columns, mapping.align]):
+        entry = _entry(tables, name, mapping)
+        if name in ("time", "") or not (match := find(tables, entry, name)):
+            continue
+        table, columns = match
+        if name not in mapping.columns and not pd.notna(columns[0].cells).any():  # a sensor that was not fitted
+            table.unread = f"{columns[0].title} is blank"
+            continue
+        if table not in clocks:
+            clocks[table] = _time(table, mapping, _clock(table, mapping) or Clock())
+        time, epoch = clocks[table]
+        series = Series(time, converted(table, columns, entry, name, mapping), table.source, epoch)
+        found[name] = _tared(series, tables, name, mapping) if entry.tare else series
+        require_plausible(found[name].values, name, f"{table.source}: {columns[0].title!r}")
+    if len(clocks) == 1:
+        ((table, (time, epoch)),) = clocks.items()
+        for column in table.columns:
+            name = plain_name(column.title if _is_shared(column, table) else column.name)
+            if name and name not in found and (name == _ALWAYS_ALONG or not mapping.columns) and _comes_along(column):
+                found[name] = Series(time, converted(table, [column], Entry(name), name, mapping), table.source, epoch)
     return found
 
 
-def not_found(tables: Sequence[Table], wanted: str) -> InputError:
-    """An error that suggests the nearest headings."""
-    headings = [column.heading for table in tables for column in table.columns]
-    nearest = difflib.get_close_matches(wanted, headings, 8, 0.0)
-    sources = ", ".join(dict.fromkeys(table.source for table in tables)) or "the file"
-    return InputError(f"{sources}: no column {wanted}; the nearest are {', '.join(nearest)}. A map can name it")
-
-
-def _find(tables: Sequence[Table], entry: Entry, signal: str) -> tuple[Table, Column] | None:
-    tables = [table for table in tables if entry.file.lower() in Path(table.source).name.lower()]
-    if isinstance(entry.column, int):
-        return (
-            (tables[0], tables[0].columns[entry.column]) if tables and entry.column < len(tables[0].columns) else None
-        )
-    for name in [entry.column] if isinstance(entry.column, str) else entry.column:
-        matches = [(table, column) for table in tables for column in table.columns if column.is_called(name)]
-        if (
-            len(matches) > 1
-            and len(exact := [m for m in matches if m[1].heading == name]) == 1
-            and isinstance(entry.column, str)
-        ):
-            return exact[0]
-        if len(matches) > 1:
-            headings = ", ".join(repr(column.heading) for _, column in matches[:4])
-            raise InputError(
-                f"{tables[0].source}: {signal} could be any of {headings}; name one in a map, or give its index"
-            )
-        if matches:
-            return matches[0]
-    return None
-
-
-def _convert(table: Table, column: Column, entry: Entry, signal: str, mapping: ColumnMap) -> Array:
-    what = f"{table.source}: {column.heading!r}"
-    wanted = UNITS.get(signal, "rad" if signal.endswith("_angle") and signal in mapping.columns else None)
-    stated = column.unit or (table.angle_unit if wanted == "rad" else "")
-    if entry.unit and not lookup(entry.unit):
-        raise InputError(f"{what}: the map's unit {entry.unit!r} is not known; give a `scale` instead")
-    if entry.unit and lookup(stated) not in (None, lookup(entry.unit)):
-        raise InputError(f"{what} is in {stated}, but the map says {entry.unit}; to overrule the file give a `scale`")
-    factor = entry.scale or to_si(entry.unit or stated, wanted, mapping.mass or table.mass, what)
-    values = entry.sign * factor * (column.numbers(table.source) - entry.offset - _tare(entry, signal))
-    values[~np.isfinite(values)] = np.nan
-    largest, other = _LARGEST.get(UNITS.get(signal, ""), (np.inf, ""))
-    if np.count_nonzero(np.abs(values) > largest) > 0.02 * len(values):
-        raise InputError(
-            f"{what} reaches {np.nanmax(np.abs(values)):.0f} {wanted}; if it is in {other}, give that unit"
-        )
-    return values
-
-
-def _tare(entry: Entry, signal: str) -> float:
-    if not entry.tare:
-        return 0.0
-    tables = read_tables(entry.tare)
-    if not (match := _find(tables, Entry(entry.column), signal)):
-        raise not_found(tables, str(entry.column))
-    return float(np.nanmean(match[1].numbers(entry.tare))) - entry.offset
-
-
-def _time(table: Table, entry: Entry, mapping: ColumnMap) -> Array:
-    clock = next(
-        (each for key, each in mapping.files.items() if key.lower() in Path(table.source).name.lower()), Clock()
+def _is_shared(column: Column, table: Table) -> bool:
+    """Whether it takes the headings above a column's own to tell what it is."""
+    return bool(column.owners) and (
+        column.is_called(_ALWAYS_ALONG) or sum(other.name == column.name for other in table.columns) > 1
     )
-    rows, entry = len(table.columns[0].cells), clock.time or entry
+
+
+def _comes_along(column: Column) -> bool:
+    is_signal = any(column.is_called(name) for signal in SIGNALS for name in usual_names(signal))
+    is_per_kg = (lookup(column.unit) or ("", 1.0, False))[2]
+    if is_signal or is_per_kg or column.refusal or column.cells.dtype.kind not in "fiub":
+        return False
+    return bool(np.isfinite(column.numbers("")).all())
+
+
+def _entry(tables: Sequence[Table], signal: str, mapping: ColumnMap) -> Entry:
+    return mapping.columns.get(signal) or usual_entry(tables, signal or "time")
+
+
+def _clock(table: Table, mapping: ColumnMap) -> Clock | None:
+    return next((clock for part, clock in mapping.files.items() if is_from(table, part)), None)
+
+
+def _time(table: Table, mapping: ColumnMap, clock: Clock) -> tuple[Array, float | None]:
+    """Each row's time in s, and the POSIX time from which that counts, if it is known."""
     if table.time is not None:
-        return table.time
-    if not clock.rate and (match := _find([table], entry, "time")):
-        return _convert(table, match[1], entry, "time", mapping)
-    if rate := clock.rate or mapping.source_rate:
-        return np.arange(rows) / rate
-    raise InputError(f"{table.source}: no column time; name one in a map, or give `source_rate` there")
+        return table.time, table.epoch
+    entry = clock.time or _entry([table], "time", mapping)
+    if not clock.rate and (match := find([table], entry, "time")):
+        return match[1][0].stamps(table.source) or (converted(*match, entry, "time", mapping), None)
+    if not (rate := clock.rate or mapping.source_rate):
+        doubt = f" ({table.unread})" * bool(table.unread)
+        raise InputError(f"{table.source}: no column time{doubt}; name one in a map, or give `source_rate` there")
+    if table.empty_line:
+        raise InputError(
+            f"{table.source}: line {table.empty_line} is empty, and with no time column it may or may not be a lost "
+            "sample; delete it, or write NaN in its cells"
+        )
+    return (np.arange(len(table.columns[0].cells)) if table.rows is None else table.rows) / rate, None
+
+
+def _tared(series: Series, tables: Sequence[Table], signal: str, mapping: ColumnMap) -> Series:
+    """Less what the same sensor read with no load, in a recording that is read as this one was."""
+    entry = mapping.columns[signal]
+    unloaded = read_tables(entry.tare)
+
+    def pair(name: str) -> tuple[Series, Series]:
+        """A signal in the recording and in the tare. The tare's time is looked for only if it is needed."""
+        wanted = replace(_entry(tables, name, mapping), file="")
+        matches = find(tables, _entry(tables, name, mapping), name), find(unloaded, wanted, name)
+        if not (matches[0] and matches[1]):
+            raise not_found(unloaded if matches[0] else tables, wanted.label)
+        (table, columns), (other, others) = matches[0], matches[1]
+        # A tare that does not state its units has the recording's.
+        others = [replace(each, unit=each.unit or column.unit) for each, column in zip(others, columns)]
+        other = replace(other, angle_unit=other.angle_unit or table.angle_unit, mass=other.mass or table.mass)
+        clock = _clock(table, mapping) or Clock()
+        time = _time(other, mapping, _clock(other, mapping) or clock)[0] if entry.tare_by else np.empty(0)
+        return (
+            Series(_time(table, mapping, clock)[0], converted(table, columns, wanted, name, mapping), table.source),
+            Series(time, converted(other, others, wanted, name, mapping), other.source),
+        )
+
+    zero = pair(signal)[1]
+    if np.isnan(zero.values).all():
+        raise InputError(f"{zero.source}: the tare for {signal} has no values")
+    if not entry.tare_by:
+        return replace(series, values=series.values - tare.constant(zero, series, signal))
+    if entry.tare_by != "time":
+        return replace(series, values=series.values - tare.by_motion(zero, series, *pair(entry.tare_by), entry.tare_by))
+    angle = replace(_entry(tables, "ankle_angle", mapping), file="")
+    if signal != "ankle_angle" and find(tables, angle, "ankle_angle") and find(unloaded, angle, "ankle_angle"):
+        tare.require_in_step(*pair("ankle_angle"))
+    return replace(series, values=series.values - tare.by_time(zero, series))

@@ -1,5 +1,6 @@
 """From files to trials."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,10 +11,14 @@ from dynamics_models.errors import InputError
 from dynamics_models.files import PathLike
 from dynamics_models.readers.alignment import aligned_time
 from dynamics_models.readers.column_map import ColumnMap
+from dynamics_models.readers.conversion import SIGNALS
+from dynamics_models.readers.finding import not_found
 from dynamics_models.readers.formats import Source, read_tables
-from dynamics_models.readers.merging import SEGMENT, in_order, merge
-from dynamics_models.readers.series import Series, not_found, series_in
-from dynamics_models.signals import UNITS
+from dynamics_models.readers.merging import SEGMENT, in_order, merge, on_one_clock
+from dynamics_models.readers.series import Series, series_in
+from dynamics_models.readers.swing import zero_in_swing
+from dynamics_models.readers.table import Table
+from dynamics_models.signals import FEET
 from dynamics_models.trial import Trial, write_table
 
 
@@ -34,22 +39,23 @@ def import_trial(
     mapping = mapping if mass is None else replace(mapping, mass=mass)
     if not sources:
         raise InputError("give at least one file")
-    files = [read_tables(source) for source in sources]
+    return pieces_of([read_tables(source) for source in sources], mapping, fill=fill)
+
+
+def pieces_of(files: Sequence[Sequence[Table]], mapping: ColumnMap, *, fill: bool) -> list[Trial]:
+    """`import_trial`, from the tables of each file."""
     tables = [table for file in files for table in file]
     signals: dict[str, Series] = {}
     for file in files:
-        found = series_in(file, mapping)
-        if not fill:
-            _refuse_blanks(found)
-        found = {name: in_order(name, series) for name, series in found.items()}
+        found = on_one_clock({name: _tidied(name, series, fill) for name, series in series_in(file, mapping).items()})
         if mapping.align and mapping.align not in found:
             raise not_found(file, mapping.align)
         if not found and not mapping.columns:
             raise not_found(file, "ankle_angle")
         if mapping.align and signals:
             slope, offset = aligned_time(signals[mapping.align], found.pop(mapping.align), mapping.align)
-            found = {name: replace(series, time=slope * series.time + offset) for name, series in found.items()}
-        if twice := [name for name in found if name in signals and (name in UNITS or name in mapping.columns)]:
+            found = {name: replace(s, time=slope * s.time + offset, epoch=None) for name, s in found.items()}
+        if twice := [name for name in found if name in signals and (name in SIGNALS or name in mapping.columns)]:
             raise InputError(
                 f"{twice[0]} is in both {signals[twice[0]].source} and {found[twice[0]].source}; in the map, give its "
                 "`file`, or name it as `align` if the clocks differ. Separate recordings are imported one at a time"
@@ -57,24 +63,25 @@ def import_trial(
         signals = found | signals
     for name, entry in mapping.columns.items():
         if name != "time" and name not in signals:
-            raise not_found(tables, str(entry.column))
+            raise not_found(tables, entry.label + f" in a file named like {entry.file!r}" * bool(entry.file))
     if not signals:
         raise not_found(tables, "ankle_angle")
-    pieces = merge(signals, mapping, tables[0].source)
+    pieces = merge(on_one_clock(signals), mapping, tables[0].source)
     label = mapping.load_cell or mapping.series_spring
     return [piece.with_signals(ankle_torque=label.torque(piece)) for piece in pieces] if label else pieces
 
 
-def _refuse_blanks(signals: dict[str, Series]) -> None:
-    for name, series in signals.items():
-        if (blank := np.isnan(series.time) | np.isnan(series.values)).any():
-            when = series.time[row := blank.argmax()]
-            what = (
-                f"time is missing in data row {row + 1}"
-                if np.isnan(when)
-                else f"{name} is missing or not finite at {when:.3f} s"
-            )
-            raise InputError(f"{series.source}: {what}; `ankle-mpc import` fills short gaps")
+def _tidied(name: str, series: Series, fill: bool) -> Series:
+    """In order, with a force that is blank in swing at zero. Unless blanks may be filled, raises for any other."""
+    advice = "`ankle-mpc import` fills short gaps"
+    if not fill and (blank := np.isnan(series.time)).any():
+        raise InputError(f"{series.source}: time is missing in data row {blank.argmax() + 1}; {advice}")
+    series = in_order(name, series)
+    series = zero_in_swing(series) if name in FEET else series
+    if not fill and (blank := np.isnan(series.values)).any():
+        when = series.time[blank.argmax()]
+        raise InputError(f"{series.source}: {name} is missing or not finite at {when:.3f} s; {advice}")
+    return series
 
 
 def read_trials(*paths: PathLike) -> list[Trial]:

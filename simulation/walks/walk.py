@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dynamics_models import Stride, Trial
+from dynamics_models import InputError, Stride, Trial
 from dynamics_models.files import PathLike
 from dynamics_models.gait import Activity, prepare_record
 from dynamics_models.gait.activity import ACTIVITY_CODES
@@ -29,6 +29,8 @@ class Walk:
     @classmethod
     def from_trial(cls, record: Trial, mass: float, wearer_mass: float = DEFAULT_MASS) -> "Walk":
         """Filter the walk of a person of `mass` kg, and scale it to the simulated wearer."""
+        if record.duration < 2:
+            raise InputError(f"{record.name}: a walk must last at least 2 s, not {record.duration:.2f} s")
         return cls(prepare_record(record, mass, wearer_mass), wearer_mass)
 
     @classmethod
