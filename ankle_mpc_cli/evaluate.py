@@ -74,6 +74,8 @@ def evaluate(
         )
     if json:
         print_json(result.to_dict())
+    elif not result.walking:
+        print_table(result.to_dataframe(), "Torque prediction with no strides: mean ± SD over test seconds")
     else:
         for part in dict.fromkeys(result.strides["part"]):
             print_table(result.to_dataframe(part), f"Torque prediction over the {part}: mean ± SD over test strides")

@@ -45,9 +45,12 @@ class Run:
 
     @classmethod
     def from_csv(cls, path: PathLike, mass: float | None, device: Device | None = None) -> "Run":
-        """A saved or recorded log, to score and plot. Of a log with gaps, the longest piece."""
+        """A saved or recorded log, to score and plot. Of a log with gaps, the longest piece.
+
+        One with no torque can be plotted, but not scored.
+        """
         log = max(dynamics_models.read_trials(path), key=len)
-        log.require("ankle_torque", "target_torque", "motor_current", "status")
+        log.require("target_torque", "motor_current", "status")
         return cls(log, mass, device or Device())
 
     @cached_property
@@ -72,10 +75,10 @@ class Run:
         return max(lower, key=lambda status: np.count_nonzero(codes == STATUS_CODES[status]))
 
     def __repr__(self) -> str:
-        return self.to_dataframe().to_string()
+        return self.to_dataframe().to_string() if "ankle_torque" in self.log else f"Run({self.log})"
 
-    def _repr_html_(self) -> str:
-        return self.to_dataframe().to_html()
+    def _repr_html_(self) -> str | None:
+        return self.to_dataframe().to_html() if "ankle_torque" in self.log else None
 
     def to_dict(self) -> dict[str, Any]:
         """The unrounded scores, with `clipped_share`, `served_by` and `reason`, ready for JSON."""

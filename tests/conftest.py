@@ -53,3 +53,8 @@ def logs():
 @pytest.fixture(scope="session")
 def trainer(logs):
     return Trainer(logs, mass=85.0, settings=QUICK)
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

@@ -12,36 +12,15 @@ from ankle_mpc_cli import main
 from dynamics_models import InputError, import_trial, read_trial, read_trials, train
 from dynamics_models.readers import formats
 from mpc import GaitReference
-from simulation import generate_walk
+from simulation import Run, generate_walk
+from tests.recordings import ANGLE, FRAME, TIME, TORQUE, assert_clean, mapped, write
+
+pytestmark = pytest.mark.usefixtures("folder")
 
 MAPS = Path(__file__).parents[1] / "examples" / "maps"
-TIME = np.arange(200) / 100
-ANGLE, TORQUE = np.round(0.2 * np.sin(5 * TIME), 6), np.round(-50 - 40 * np.cos(5 * TIME), 4)
-FRAME = pd.DataFrame({"time": TIME, "ankle_angle": ANGLE, "ankle_torque": TORQUE})
 CLEAN = FRAME.to_csv(index=False, lineterminator="\n")
 BODY = CLEAN.partition("\n")[2]
 DEGREES = FRAME.assign(time=1000 * TIME, ankle_angle=np.degrees(ANGLE)).to_csv(index=False, header=False)
-
-
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def write(text, name="trial.csv"):
-    Path(name).write_text(text, encoding="utf-8", newline="")
-    return name
-
-
-def mapped(text):
-    return write(text, "map.toml")
-
-
-def assert_clean(trial):
-    assert trial.rate == 100
-    assert trial["ankle_angle"] == pytest.approx(ANGLE, abs=1e-6) and trial["ankle_torque"] == pytest.approx(
-        TORQUE, abs=1e-4
-    )
 
 
 RESAVED = {
@@ -64,6 +43,15 @@ RESAVED = {
     "units as suffixes": "time_ms,ankle_angle_deg,ankle_torque_Nm\n" + DEGREES,
     "row of units": "Time,AnkleAngle,AnkleTorque\nms,°,Nm\n" + DEGREES,
     "row of dashes": "time,ankle_angle,ankle_torque\n-,-,-\n" + BODY,
+    "stacked headings": "Joint table,,\nTIME,ANKLE,\n,ANGLE,TORQUE\nMS,DEG,NM\n" + DEGREES,
+    "stacked by pandas": ",ankle,ankle\n,angle,torque\ntime,,\n" + BODY,
+    "units among others": "time,ankle_angle,ankle_torque,a,b,c,d\nms,deg,Nm,mm,V,m/s2,%\n" + DEGREES,
+    "heading on two lines": 'Time (ms),"Ankle angle\n(deg)",Ankle torque\n' + DEGREES,
+    "comment header and spaces": "# time (ms) ankle_angle (deg) ankle_torque\n" + DEGREES.replace(",", " "),
+    "leading blank rows": CLEAN.replace("\n", "\n" + ",,\n" * 400 + "NaN,NaN,NaN\n", 1),
+    "mostly text": FRAME.assign(a="x", b="y", c="z", d="w").to_csv(index=False),
+    "dates": FRAME.assign(time=pd.date_range("2024-05-01", periods=200, freq="10ms")).to_csv(index=False),
+    "times of day": FRAME.assign(time=[f"13:05:{t:05.2f}" for t in TIME]).to_csv(index=False),
     "opensim": "Coordinates\nnRows=200\ninDegrees=yes\nendheader\n"
     + FRAME.assign(ankle_angle=np.degrees(ANGLE)).to_csv(index=False, sep="\t"),
 }
@@ -85,8 +73,12 @@ def test_ordinary_resavings_read_alike(kind):
         ("time,ankle_angle,Ankle Angle\n" + BODY, "could be any of"),
         ("frame,ankle_angle,ankle_torque\n" + BODY, "no column time"),
         (CLEAN.replace("\n1.5,", "\n1.5,oops"), "data row 151"),
+        (CLEAN.replace("\n0.02,", "\npause,,\n0.02,"), "'pause' in data row 3"),
+        (CLEAN.replace(f"1.5,{ANGLE[150]}", "1.5,").replace(",", " "), "line 152 has fewer cells"),
+        ("time,ankle_angle,foot_contact\n" + BODY, "must lie from 0 to 1"),
+        ("time,ankle_angle,shank_velocity\n" + BODY, "if it is in deg/s"),
         (CLEAN + BODY, "time runs backward"),
-        (CLEAN + "2.0,0,0,0,0\n", "Expected 3 fields"),
+        (CLEAN + "2.0,0,0,0,0\n", "Expected 3 fields in line 202"),
         (
             FRAME[:120].to_csv(index=False) + FRAME[120:].drop(columns="ankle_angle").to_csv(index=False, header=False),
             "fewer cells",
@@ -127,12 +119,81 @@ def test_a_bare_matrix_with_sign_offset_unit_and_tare():
         ('[columns]\nhip_angle = "hip"', "no column hip"),
         ('[columns]\nankle_angle = { column = "ankle_angle", unit = "deg" }', "but the map says deg"),
         ('[columns]\nankle_torque = "output_torque"', "computed from the motor current"),
+        ('[columns]\nhip_angle = { column = ["time", "ankle_angle"] }', "could be any of"),
+        ('[columns]\nhip_angle = { sum = ["ankle_angle", "knee"] }', "no column knee"),
+        ("[columns]\nrate = 100", "must stand above"),
         ('current = "estimated"', "commanded"),
     ],
 )
 def test_a_bad_map_is_named(text, cause):
     with pytest.raises(InputError, match=cause):
         import_trial(write("time,ankle_angle (rad),output_torque\n" + BODY), map=mapped(text))
+
+
+UNTIMED = FRAME.drop(columns="time")
+BY_POSITION = "source_rate = 100\n[columns]\nankle_angle = 0\nankle_torque = 1"
+
+
+@pytest.mark.parametrize("header", [True, False])
+@pytest.mark.parametrize("blank", ["", "NaN"])
+def test_blank_rows_keep_their_time_in_a_file_with_no_time_column(blank, header):
+    text = (
+        UNTIMED.drop([0, 1, 2, 3, 4, 50, 51, 52]).reindex(FRAME.index).to_csv(index=False, header=header, na_rep=blank)
+    )
+    (trial,) = import_trial(write(text), map=mapped(BY_POSITION))
+    assert (trial.start, len(trial)) == (pytest.approx(0.05), 195)
+    assert trial["ankle_angle"] == pytest.approx(ANGLE[5:], abs=2e-3)
+
+
+def test_empty_lines_in_a_file_with_no_time_column():
+    lines = UNTIMED.to_csv(index=False).splitlines()
+    assert_clean(*import_trial(write("\n\n".join(lines)), map=mapped(BY_POSITION)))
+    with pytest.raises(InputError, match="line 51 is empty"):
+        import_trial(write("\n".join([*lines[:50], "", *lines[50:]])), map=mapped(BY_POSITION))
+    single = "\n".join(["ankle_angle", *map(str, ANGLE[:50]), "", *map(str, ANGLE[51:])])
+    (trial,) = import_trial(write(single), map=mapped("source_rate = 100"))
+    assert trial["ankle_angle"] == pytest.approx(ANGLE, abs=1e-3)
+
+
+def test_numbers_for_headings_are_no_data():
+    assert_clean(*import_trial(write(pd.DataFrame(UNTIMED.to_numpy()).to_csv(index=False)), map=mapped(BY_POSITION)))
+
+
+def test_a_signal_that_starts_late_does_not_hide_the_header():
+    late = "".join(f"{k / 100},,NaN\n" for k in range(-400, 0))
+    assert_clean(*import_trial(write(CLEAN.replace("\n", "\n" + late, 1))))
+
+
+def test_stacked_headings_tell_joints_apart():
+    body = FRAME.assign(a=1.0, b=np.degrees(2 * ANGLE), c=2.0)[["time", "ankle_angle", "a", "b", "c"]]
+    head = "Joint table,,,,\nTIME,ANKLE,,KNEE,\n,ANGLE,SPEED,ANGLE,SPEED\nS,RAD,R/S,DEG,R/S\n"
+    path = write(head + body.to_csv(index=False, header=False))
+    (trial,) = import_trial(path, map=mapped('[columns]\nankle_angle = "ANKLE.ANGLE"'))
+    assert trial["ankle_angle"] == pytest.approx(ANGLE) and trial["knee_angle"] == pytest.approx(2 * ANGLE)
+    with pytest.raises(InputError, match=r"'ANKLE\.ANGLE', 'KNEE\.ANGLE'"):
+        import_trial(path, map=mapped('[columns]\nankle_angle = "ANGLE"'))
+
+
+def test_gait_sensors_are_converted_and_their_jumps_stay_sharp():
+    phase = (TIME + 0.003) / 0.7 % 1
+    sensors = {"Shank angle (deg)": 30 * TIME, "Shank velocity (deg/s)": 30.0, "Gait phase (%)": 100 * phase}
+    path = write(FRAME.assign(**sensors, foot_contact=phase < 0.6).to_csv(index=False))
+    (trial,) = import_trial(path, map=mapped('rate = 130\n[columns]\nankle_angle = "ankle_angle"'))
+    assert trial["shank_angle"] == pytest.approx(np.radians(30) * trial["time"])
+    assert trial["shank_velocity"] == pytest.approx(np.radians(30)) and set(trial["foot_contact"]) == {0, 1}
+    error = (trial["gait_phase"] - (trial["time"] + 0.003) / 0.7 + 0.5) % 1 - 0.5
+    assert np.abs(error).max() < 0.015 and np.median(np.abs(error)) < 1e-9
+
+
+def test_a_recording_with_no_torque_is_opened_and_plotted():
+    log = FRAME.assign(ankle_torque=np.nan, motor_current=1.0, target_torque=TORQUE, target_angle=0.0, status=0)
+    path = write(log.to_csv(index=False))
+    assert "ankle_torque" not in read_trial(path)
+    run = Run.from_csv(path, None)
+    assert run.plot("ankle_angle").lines[0].get_ydata() == pytest.approx(np.degrees(ANGLE))
+    assert run.plot().lines[1].get_ydata() == pytest.approx(TORQUE) and "motor_current" in repr(run)
+    with pytest.raises(InputError, match="no column ankle_torque"):
+        Run(run.log.with_signals(**{name: np.tile(x, 2) for name, x in run.log.signals.items()}), None).to_dict()
 
 
 def test_matlab_files():

@@ -9,7 +9,7 @@ from ankle_mpc_cli import main
 from dynamics_models import Device, InputError, NetworkSize, Schedule, Trainer, Training, evaluate, hold_out, train
 from dynamics_models.study.dataset import Dataset, windows
 from dynamics_models.study.protocol import TABLE_1
-from simulation import collect, generate_walk, simulate, study_trials, tune
+from simulation import collect, collect_on_bench, generate_walk, simulate, study_trials, tune
 from tests.conftest import QUICK
 
 SMALL = Training(6, size=NetworkSize(16, 2, 8), schedule=Schedule(8, 64, 1e-2))
@@ -89,6 +89,21 @@ def test_a_refused_model_can_be_evaluated(trials, tmp_path, capsys, monkeypatch)
     assert main(["evaluate", "trial.csv", "--model", "calm.model", "--json"]) == 0
     rows = {row["model"]: row for row in json.loads(capsys.readouterr().out)["results"] if row["part"] == "cycle"}
     assert rows["calm"]["rmse"] < 0.6 * rows["persistence"]["rmse"]
+
+
+def test_bench_logs_are_scored_by_the_second_in_nm(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    log = collect_on_bench(20.0)
+    ramp = log.with_signals(ankle_torque=3 * log["time"])
+    result = evaluate([ramp], networks=["ffn"], leads=[20], settings=SMALL, epochs=1, jobs=1)
+    row = result.summary().loc["persistence", 20, "zero-phase", "cycle"]
+    assert (row["rmse"], row["strides"]) == pytest.approx((2.0, 2), rel=0.01)
+    assert result.unit == result.networks["ffn", 20].spec.unit == "Nm" and set(result.strides["part"]) == {"cycle"}
+    log.save("bench.csv")
+    train(log, "analytical").save("bench.model")
+    assert main(["evaluate", "bench.csv", "--model", "bench.model", "--json"]) == 0
+    rows = {row["model"]: row for row in json.loads(capsys.readouterr().out)["results"]}
+    assert rows["bench"]["rmse"] < 0.5 * rows["persistence"]["rmse"]
 
 
 def test_a_search_resumes_and_refuses_other_data(trials, tmp_path):

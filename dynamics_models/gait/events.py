@@ -32,7 +32,7 @@ def strides(load: Array, rate: float) -> Array:
 
 def recorded_strides(load: Array, rate: float) -> Array:
     """Like `strides`. A record too short to hold any may end as its last step begins, before that is fully loaded."""
-    if len(spans := strides(load, rate)) or load[-1] <= CONTACT:
+    if len(spans := strides(load, rate)) or not (load[-1:] > CONTACT).any():
         return spans
     return strides(np.append(load, 1.0), rate)
 

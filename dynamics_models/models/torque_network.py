@@ -3,6 +3,7 @@
 import zipfile
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -10,7 +11,9 @@ import onnxruntime as ort
 
 from dynamics_models.errors import InputError, require_count, require_positive
 from dynamics_models.files import PathLike, Strict, parse, read_bytes, read_toml
+from dynamics_models.models.external_weights import with_weights
 from dynamics_models.models.graph import open_graph
+from dynamics_models.models.window_graph import find_axes
 from dynamics_models.signals import Array, require_rate
 
 if TYPE_CHECKING:
@@ -74,25 +77,17 @@ class TorqueNetwork:
     """An ONNX graph with its description. `train` makes a model of it, and `evaluate` scores it."""
 
     def __init__(self, graph: bytes, spec: NetworkSpec) -> None:
-        self.graph, self.spec = graph, spec
+        self.graph, self.spec = with_weights(graph, Path(), MAX_BYTES), spec
         self._offsets, self._scales = np.array(spec.offsets or 0.0), np.array(spec.scales or 1.0)
-        shape = (spec.window, len(spec.signals))
-        try:
-            self.predict(np.zeros((3, *shape)) + self._offsets, 1.0)
-        except InputError:
-            raise
-        except Exception as error:  # onnxruntime's errors share no narrower base
-            raise InputError(
-                f"the network does not map windows of shape (batch, {shape[0]}, {shape[1]}) to torques: {error}"
-            ) from None
+        self._axes = find_axes(self._session, spec.window, len(spec.signals))
 
     @classmethod
     def from_onnx(cls, path: PathLike, spec: NetworkSpec) -> "TorqueNetwork":
-        """Read a self-contained ONNX file. Inputs after its first are hidden states, and get zeros."""
+        """Read an ONNX file with any weights beside it. Inputs after its first are hidden states, and get zeros."""
         graph = read_bytes(path, MAX_BYTES)
         if zipfile.is_zipfile(path):
             raise InputError(f"{path} is an archive, not ONNX; for a torch checkpoint use TorqueNetwork.from_torch")
-        return cls(graph, spec)
+        return cls(with_weights(graph, Path(path).parent, MAX_BYTES), spec)
 
     @classmethod
     def from_torch(
@@ -112,24 +107,6 @@ class TorqueNetwork:
 
     def predict(self, windows: Array, mass: float) -> Array:
         """The torque, Nm, after each window of shape (batch, window, signals), for a wearer of `mass` kg."""
-        spec, (source, *states) = self.spec, self._session.get_inputs()
-        scaled = ((windows - self._offsets) / self._scales).astype(
-            np.float64 if "double" in source.type else np.float32
-        )
-        # A graph may have its batch size baked in, and many break at a batch of one.
-        size = source.shape[0] if isinstance(source.shape[0], int) else min(max(len(scaled), 2), 1024)
-        outputs = []
-        for first in range(0, len(scaled), size):
-            batch = scaled.take(np.arange(first, first + size), axis=0, mode="clip")
-            feed = {source.name: batch.reshape(size, -1) if len(source.shape) == 2 else batch}
-            feed |= {
-                s.name: np.zeros([n if isinstance(n, int) else size for n in s.shape], scaled.dtype) for s in states
-            }
-            steps = self._session.run(None, feed)[0].reshape(size, -1)
-            if steps.shape[1] not in (1, spec.window):
-                raise InputError(
-                    f"the network returns {steps.shape[1]} values for a window; it must return one, or one a row"
-                )
-            outputs.append(steps[:, -1])
-        torques = np.concatenate(outputs, dtype=float)[: len(scaled)] * spec.output_scale + spec.output_offset
+        spec, scaled = self.spec, (windows - self._offsets) / self._scales
+        torques = self._axes.run(self._session, scaled) * spec.output_scale + spec.output_offset
         return torques * (spec.sign * mass if spec.unit == "Nm/kg" else spec.sign)

@@ -31,7 +31,7 @@ def export(module: nn.Module, examples: Tensor, sizes: tuple[int, ...]) -> bytes
                 opset_version=17,
                 dynamo=False,  # the other exporter embeds source paths, and has returned wrong shapes for GRUs
             )
-        except RuntimeError as error:
+        except Exception as error:  # tracing runs the module's own code, which may raise anything
             raise InputError(f"torch cannot export the module to ONNX: {error}") from error
     model = onnx.load_from_string(file.getvalue())
     for node in model.graph.node:

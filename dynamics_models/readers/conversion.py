@@ -22,7 +22,7 @@ def converted(table: Table, columns: Sequence[Column], entry: Entry, signal: str
     values = np.sum([_one(table, column, entry, signal, mapping) for column in columns], axis=0)
     values[~np.isfinite(values)] = np.nan
     is_bare = not (entry.scale or entry.unit or columns[0].unit)
-    return values / 100 if signal == "gait_phase" and is_bare and 50 < np.fmax.reduce(values, initial=0) else values
+    return values / 100 if signal == "gait_phase" and is_bare and np.fmax.reduce(values, initial=0) > 50 else values
 
 
 def require_plausible(values: Array, signal: str, what: str) -> None:

@@ -81,10 +81,11 @@ def by_motion(tare: "Series", signal: "Series", motion: "Series", tare_motion: "
         better = handicap * (distance + _GRAIN) < nearest[rows]
         result[rows[better]] = means[cell[better]]
         nearest[rows[better]] = handicap * (distance[better] + _GRAIN)
-    if (unmatched := np.isnan(result)).mean() > _UNMATCHED:
+    inside = _stretches(signal.time, 2 * _CENTRED, time, angle)[1]  # the ends have one window only, and may be lost
+    if len(unmatched := inside[np.isnan(result[inside])]) > _UNMATCHED * len(result):
         raise InputError(
             f"{tare.source}: the tare does not cover the {name} of {signal.source}, first at "
-            f"{signal.time[unmatched.argmax()]:.2f} s; record it over the same range and speeds"
+            f"{signal.time[unmatched[0]]:.2f} s; record it over the same range and speeds"
         )
     return result
 

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from dynamics_models.device import Device
 from dynamics_models.errors import InputError, choose, require_count, require_extra
 from dynamics_models.models.model import Model
@@ -51,7 +53,7 @@ def evaluate(
         protocol: By default the paper's, at the `models`' rate if there are any.
         settings: For every network, in place of Table 1's.
         epochs: The most to train for, in place of 1000.
-        mass: The wearer's, kg; by default from each trial's ground force.
+        mass: The wearer's, kg; by default from each trial's ground force. With neither, errors are in Nm.
     """
     given = {
         name: model.network if isinstance(model, WindowModel) and model.trust is None else model
@@ -75,6 +77,8 @@ def evaluate(
             plans[name, lead] = replace(plan, schedule=schedule, seed=seed, accelerator=accelerator)
 
     data = Dataset(trials, held_out, protocol=protocol, signals=signals, mass=mass)
+    if data.unit == "Nm" and any(spec.unit == "Nm/kg" for spec in specs):
+        raise InputError("the network's torque is per kg, and the trials have no ground force; give the mass")
     longest = max(
         [predictors.RIDGE_WINDOW, *(plan.window for plan in plans.values()), *(spec.window for spec in specs)]
     )
@@ -112,6 +116,8 @@ def evaluate(
         *score_predictions(data, targets, ordered),
         {key: network for key, (network, _) in trained.items()},
         {key: count for key, (_, count) in trained.items()},
+        data.unit,
+        bool(np.isfinite(data.force).any()),
     )
 
 

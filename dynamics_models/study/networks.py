@@ -35,7 +35,7 @@ def fit_paper_network(
         fit(network, loss, training, validation, settings.schedule, on_epoch)
     cutoffs = {name: hz for name, hz in data.protocol.cutoffs.items() if name in data.signals}
     spec = NetworkSpec(
-        data.signals, window, data.protocol.rate, lead, tuple(low), tuple(span), unit="Nm/kg", cutoffs=cutoffs
+        data.signals, window, data.protocol.rate, lead, tuple(low), tuple(span), unit=data.unit, cutoffs=cutoffs
     )
     examples = batch(training[:8])
     return TorqueNetwork(export(network.cpu(), examples, (1, len(examples))), spec)

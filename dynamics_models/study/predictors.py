@@ -1,17 +1,19 @@
-"""Predictions of the test samples, in Nm/kg: Equation 1, two honest floors, networks and whole models."""
+"""Predictions of the test samples, in the data set's unit: Equation 1, two honest floors, networks and whole models."""
 
 import numpy as np
 
 from dynamics_models.device import Device
 from dynamics_models.gait import Stride, typical_stride
-from dynamics_models.gait.events import LONGEST_STRIDE
+from dynamics_models.gait.events import LONGEST_STRIDE, strides
 from dynamics_models.models.model import Model
 from dynamics_models.models.torque_network import TorqueNetwork
-from dynamics_models.signals import Array
+from dynamics_models.signals import GAIT_SENSORS, GRAVITY, Array
 from dynamics_models.study.dataset import Dataset, Filtering, windows
 from dynamics_models.training.identify import elementwise
-from dynamics_models.training.logs import at_rate
+from dynamics_models.training.logs import at_rate, common_sensors
 from dynamics_models.training.samples import Ticks, replay
+from dynamics_models.training.unweighed import is_unweighed, with_expected_force
+from dynamics_models.trial import Trial
 
 RIDGE_WINDOW = 20
 _CHUNK = 4096  # windows gathered at a time
@@ -81,15 +83,29 @@ def by_model(data: Dataset, targets: Ticks, model: Model, lead: int) -> Array:
     for trial, mass, (first, _, test, end) in zip(data.trials, data.masses, data.bounds):
         if test == end:
             continue
-        log = at_rate(trial, (*model.info.signals, "ankle_torque", "grf_prosthesis"), model.rate)
-        # The preview comes from the part before the test, or failing that from the built-in stride.
-        before = log.rows(0, test - first)
-        stride = Stride.mean_of(before, mass=mass) if before.duration > 2 * LONGEST_STRIDE else typical_stride()
-        history = model.new_history(lead, mass)
+        wearer = mass if data.unit == "Nm/kg" else model.physics.mass
+        names = [name for name in model.info.signals if name != "grf_prosthesis" or not is_unweighed(trial)]
+        further = common_sensors([trial], GAIT_SENSORS if is_unweighed(trial) else ["grf_prosthesis"])
+        log = at_rate(trial, (*names, "ankle_torque", *further), model.rate)
+        stride = _preview(log, test - first, wearer)
+        if stride is not None and is_unweighed(log):
+            log = with_expected_force(log, stride, wearer)
+        history = model.new_history(lead, wearer)
         forecast, currents = model.bind(history), np.pad(log["motor_current"], (0, lead), "edge")
-        for row in replay(log, history, stride, mass):
+        for row in replay(log, history, stride, wearer):
             if first + row in wanted:
                 predictions[first + row + lead] = (
                     forecast().rollout(history.acting(currents[None, row : row + lead]))[0, lead - 1] / mass
                 )
     return predictions[targets]
+
+
+def _preview(log: Trial, test: int, mass: float) -> Stride | None:
+    """The mean stride of the rows before the `test`, or failing that the built-in one. A bench has none."""
+    if "grf_prosthesis" not in log:
+        return typical_stride() if is_unweighed(log) else None
+    load = log["grf_prosthesis"] / (mass * GRAVITY)
+    if not len(strides(load, log.rate)):
+        return None
+    is_enough = test > 2 * LONGEST_STRIDE * log.rate and len(strides(load[:test], log.rate))
+    return Stride.mean_of(log.rows(0, test), mass=mass) if is_enough else typical_stride()

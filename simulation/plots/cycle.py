@@ -18,12 +18,13 @@ PERCENT = np.arange(100)
 
 
 def over_strides(run: Run, values: Array) -> Array:
-    """One value a tick, cut into the run's scored strides: shape (strides, 100)."""
+    """One value a tick, cut into the run's scored strides, or else its last: shape (strides, 100)."""
     force = ground_force(run.log)
     spans = np.empty((0, 2)) if force is None or run.mass is None else strides(force / run.mass / GRAVITY, run.log.rate)
-    spans = spans[spans[:, 0] > WARM_UP * run.log.rate]
+    scored = spans[:, 0] > WARM_UP * run.log.rate
+    spans = spans[scored] if scored.any() else spans[-1:]
     if not len(spans):
-        raise InputError(f"{run.log.name} has no whole stride after the first {WARM_UP:g} s to plot")
+        raise InputError(f"{run.log.name} has no whole stride to plot")
     return cycles(values, spans, len(PERCENT))
 
 

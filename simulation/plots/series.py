@@ -10,7 +10,9 @@ from simulation.run import Run
 def series_of(run: Run, signal: str) -> tuple[Array, Array | None, str]:
     """A signal in the units of a report: its values, its target's if it has one, and an axis label."""
     log, mass, unit = run.log, run.mass or 1.0, "Nm" if run.mass is None else "Nm/kg"
-    torque, target = log["ankle_torque"] / mass, log["target_torque"] / mass
+    # With no torque sensor, the torque's plot shows the target alone.
+    torque = log.signals.get("ankle_torque", np.full(len(log), np.nan)) / mass
+    target = log["target_torque"] / mass
     choices: dict[str, tuple[Array, Array | None, str]] = {
         "ankle_torque": (torque, target, f"ankle torque, {unit}"),
         "torque_error": (torque - target, None, f"torque error, {unit}"),
