@@ -85,8 +85,10 @@ def parse(kind: type[T], data: Any, source: PathLike) -> T:
 
 
 def read_toml(path: PathLike) -> dict[str, Any]:
-    """Read a TOML file."""
-    return from_toml(read_bytes(path, MAX_TEXT_BYTES), path)
+    """Read a TOML file. An empty one is what a failed save leaves, so it does not stand for the defaults."""
+    if not (content := read_bytes(path, MAX_TEXT_BYTES)).strip():
+        raise InputError(f"{path} is empty")
+    return from_toml(content, path)
 
 
 def read_json(path: PathLike) -> dict[str, Any]:

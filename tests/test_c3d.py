@@ -116,10 +116,14 @@ def test_lists_past_255_and_text_in_latin_1():
 
 @pytest.mark.parametrize(
     ("stated", "mass"),
-    [({"MANUFACTURER_SOFTWARE": "Vicon Nexus"}, 70), ({}, 70), ({"PROCESSING_BODYMASS": 70.0}, None)],
+    [
+        (PLUG_IN_GAIT | {"MANUFACTURER_SOFTWARE": "Vicon Nexus"}, 70),
+        (PLUG_IN_GAIT | {"PROCESSING_BODYMASS": 70.0}, None),
+        ({"POINT_UNITS": None}, 70),
+    ],
 )
 def test_plug_in_gait_moments_are_per_kg_whoever_saved_them(stated, mass):
-    path = write_c3d("a.c3d", {"LAnkleMoment": along_x(15 * RAMP)}, **PLUG_IN_GAIT, **stated)
+    path = write_c3d("a.c3d", {"LAnkleMoment": along_x(15 * RAMP)}, **stated)
     assert read(path, "LAnkleMoment.X", "ankle_torque", mass)["ankle_torque"] == pytest.approx(1.05 * RAMP)
 
 
@@ -162,6 +166,13 @@ def test_a_late_start_counts_and_a_stale_one_does_not():
 def test_a_file_that_contradicts_itself_is_named(changes, cause):
     with pytest.raises(InputError, match=cause):
         force(write_c3d("a.c3d", analogs={"Fz": np.ones(100)}, samples=10, **changes), "Fz")
+
+
+def test_a_file_cut_within_its_parameters_is_refused(tmp_path):
+    path = tmp_path / write_c3d("a.c3d", analogs={f"channel {index}": RAMP for index in range(200)})
+    path.write_bytes(path.read_bytes()[:2000])
+    with pytest.raises(InputError, match="cut short"):
+        force(path, "channel 1")
 
 
 def test_a_long_file_that_ezc3d_stops_reading_is_refused():

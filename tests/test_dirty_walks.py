@@ -96,7 +96,8 @@ def test_less_than_a_stride_is_named_and_gaps_are_walked_around():
     )
 
 
-def test_a_force_blank_in_swing_is_zero_and_the_walk_can_be_compared_on(capsys):
+def test_a_force_blank_in_swing_is_zero_and_the_walk_can_be_compared_on(capsys, monkeypatch):
+    monkeypatch.setenv("ANKLE_MPC_INTERPRET", "1")  # quicker than compiling, for four seconds
     frame = crossed(walk(4.0, start=-0.02), [1], 0.5, 0.84, 0.5)
     force = frame["grf_prosthesis"].where(frame["grf_prosthesis"] > 20)
     outputs = {"LAnkleAngles": np.degrees(frame["ankle_angle"]), "LAnkleMoment": -1000 * frame["ankle_torque"] / MASS}

@@ -44,6 +44,7 @@ RESAVED = {
     "row of units": "Time,AnkleAngle,AnkleTorque\nms,°,Nm\n" + DEGREES,
     "row of dashes": "time,ankle_angle,ankle_torque\n-,-,-\n" + BODY,
     "stacked headings": "Joint table,,\nTIME,ANKLE,\n,ANGLE,TORQUE\nMS,DEG,NM\n" + DEGREES,
+    "words above the header": "Subject,Group A,\n" + CLEAN,
     "stacked by pandas": ",ankle,ankle\n,angle,torque\ntime,,\n" + BODY,
     "units among others": "time,ankle_angle,ankle_torque,a,b,c,d\nms,deg,Nm,mm,V,m/s2,%\n" + DEGREES,
     "heading on two lines": 'Time (ms),"Ankle angle\n(deg)",Ankle torque\n' + DEGREES,
@@ -121,6 +122,7 @@ def test_a_bare_matrix_with_sign_offset_unit_and_tare():
         ('[columns]\nankle_torque = "output_torque"', "computed from the motor current"),
         ('[columns]\nhip_angle = { column = ["time", "ankle_angle"] }', "could be any of"),
         ('[columns]\nhip_angle = { sum = ["ankle_angle", "knee"] }', "no column knee"),
+        ("", "is empty"),
         ("[columns]\nrate = 100", "must stand above"),
         ('current = "estimated"', "commanded"),
     ],
@@ -237,6 +239,13 @@ def test_a_vicon_export_with_two_blocks():
     columns = '[columns]\nankle_angle = "LAnkleAngles.X"\ngrf_prosthesis = { column = "Plate - Force.Fz", sign = -1 }'
     (trial,) = import_trial(write(text), map=mapped(columns))
     assert trial["ankle_angle"] == pytest.approx(ANGLE) and trial["grf_prosthesis"] == pytest.approx(500 * TIME)
+
+
+def test_a_vicon_export_whose_moment_is_per_kg_without_saying_so():
+    rows = "".join(f"{k + 1},0,{np.degrees(q)},{-1000 * m / 70}\n" for k, (q, m) in enumerate(zip(ANGLE, TORQUE)))
+    path = write(f"Model Outputs\n100\n,,S:LAnkleAngles,S:LAnkleMoment\nFrame,Sub Frame,X,X\n,,deg,N.mm\n{rows}")
+    columns = '[columns]\nankle_angle = "LAnkleAngles.X"\nankle_torque = { column = "LAnkleMoment.X", sign = -1 }'
+    assert_clean(*import_trial(path, map=mapped(columns), mass=70))
 
 
 def test_an_opensourceleg_log_with_a_failed_read():

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -35,7 +36,9 @@ class Axes:
         fixed = source.shape[self.order.index(0)] if len(source.shape) > self.order.index(0) else None
         # A graph may have its batch size baked in, and many break at a batch of one.
         size = fixed if isinstance(fixed, int) else min(max(len(windows), 2), _LARGEST_BATCH)
-        feed = {s.name: np.zeros([n if isinstance(n, int) else size for n in s.shape], _type(s)) for s in states}
+        feed: dict[str, Array] = {
+            each.name: np.zeros([n if isinstance(n, int) else size for n in each.shape], _type(each)) for each in states
+        }
         outputs = []
         for first in range(0, len(windows), size):
             batch = windows.take(np.arange(first, first + size), axis=0, mode="clip").transpose(self.order)
@@ -59,7 +62,7 @@ def find_axes(session: ort.InferenceSession, window: int, signals: int) -> Axes:
     for order, time_first in product(_ORDERS[:1] if flat else _ORDERS, (False, True)):
         axes = Axes(order, time_first)
         try:
-            leaks[axes] = leak(lambda windows, axes=axes: axes.run(session, windows), window, signals)  # type: ignore[misc]
+            leaks[axes] = leak(partial(axes.run, session), window, signals)
         except Exception as error:  # onnxruntime's errors share no narrower base
             errors.append(error)
             continue

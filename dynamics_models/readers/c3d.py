@@ -1,6 +1,5 @@
 """C3D files, through ezc3d, with the parts of the specification that it leaves to its callers."""
 
-import re
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +9,11 @@ from dynamics_models.errors import InputError, require_extra
 from dynamics_models.readers.c3d_layout import BLOCK, WORD, Layout, read_layout
 from dynamics_models.readers.c3d_parameters import Parameters
 from dynamics_models.readers.force_plates import with_plates
+from dynamics_models.readers.plug_in_gait import true_unit, usual_unit
 from dynamics_models.readers.table import Column, Table
-from dynamics_models.readers.units import lookup
 from dynamics_models.signals import Array
 
 _FULL = WORD - 1  # a count that may stand for any larger one
-_PLUG_IN_GAIT = re.compile(r"(.*:)?[LR](Ankle|Knee|Hip|GroundReaction)(Force|Moment|Power)")
-_LARGEST_PER_KG = {"N": 60.0, "Nm": 10.0}  # several times a runner's; a larger output is not divided by mass
 
 
 def read_c3d(path: Path) -> list[Table]:
@@ -104,22 +101,10 @@ def _points(points: Array, parameters: Parameters) -> list[Column]:
     makers = parameters.text("MANUFACTURER:COMPANY") + parameters.text("MANUFACTURER:SOFTWARE")
     length_unit, columns = parameters.text("POINT:UNITS"), []
     for label, xyz in zip(labels, points.swapaxes(0, 1)):
-        unit = kinds.get(label) or length_unit
-        if label.endswith("NormalisedGRF"):
-            unit = "%BW"
-        elif ("vicon" in makers.lower() or _PLUG_IN_GAIT.fullmatch(label)) and _is_per_kg(xyz, unit):
-            unit += "/kg"
+        unit = kinds.get(label) or usual_unit(label, length_unit) or length_unit
+        unit = true_unit(label, unit, np.abs(xyz).max(axis=0), by_vicon="vicon" in makers.lower())
         columns += [Column(f"{label}.{axis}", cells, unit) for axis, cells in zip("XYZ", xyz)]
     return columns
-
-
-def _is_per_kg(xyz: Array, unit: str) -> bool:
-    """Plug-in Gait divides its forces and moments by body mass, though the file's units do not say so."""
-    si, factor, says_so = lookup(unit) or ("", 1.0, False)
-    if says_so or si not in _LARGEST_PER_KG:
-        return False
-    sizes = factor * np.abs(xyz).max(axis=0)
-    return bool(np.count_nonzero(sizes > _LARGEST_PER_KG[si]) <= 0.05 * np.isfinite(sizes).sum())
 
 
 def _scaling(parameters: Parameters, channels: int) -> tuple[Array, Array]:

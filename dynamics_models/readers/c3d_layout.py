@@ -1,4 +1,4 @@
-"""The sizes that a C3D file declares. ezc3d overwrites them with what it found, and crashes on some."""
+"""The sizes that a C3D file declares. ezc3d overwrites them with what it found, and crashes or hangs on some."""
 
 import math
 import struct
@@ -35,12 +35,16 @@ def read_layout(path: Path) -> Layout:
     if len(head) < 2 * BLOCK or head[1] != _KEY or len(section := head[(head[0] - 1) * BLOCK :]) < BLOCK:
         raise InputError(f"{path} does not begin as a C3D file does")
     order = ">" if section[3] == _BIG_ENDIAN else "<"
-    analog_values, first, last = struct.unpack_from(f"{order}3H", head, 4)
+    analog_values, first, last, data_block = struct.unpack_from(f"{order}3H6xH", head, 4)
+    if path.stat().st_size <= (data_block - 1) * BLOCK:
+        raise InputError(f"{path} ends before its data begin; it is cut short")
     parameters = _parameters(section, order)
 
     def count(key: str) -> int:
         return struct.unpack(f"{order}H", parameters[key][1])[0] if key in parameters else 0
 
+    if not count("POINT:USED") and not (count("ANALOG:USED") and analog_values):
+        raise InputError(f"{path} has neither points nor analog channels")
     for key in "ANALOG:SCALE", "ANALOG:OFFSET":
         given = sum(size for name, (size, _) in parameters.items() if name.rstrip("0123456789") == key)
         if given < count("ANALOG:USED"):

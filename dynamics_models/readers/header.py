@@ -58,7 +58,7 @@ def find_header(rows: list[Row], source: str, *, spaced: bool) -> Header:
     data = [is_data(rows[index]) for index in filled]
     run = next((at for at in range(len(filled)) if all(data[at : at + _RUN])), None)
     if run is None:
-        raise NoNumbersError(f"{source} has no rows of numbers in its first {len(rows)} lines")
+        raise NoNumbersError(f"{source} has no rows of numbers" + f" in its first {len(rows)} lines" * (len(rows) > 9))
     body = [rows[index] for index in filled[run:]]
     width = max(_used(row) for row in body[len(body) > 1 :][:_RUN])
     named = [index for index in filled[:run] if not is_data(rows[index]) and _names_columns(rows[index], width)]

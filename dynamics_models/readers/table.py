@@ -57,7 +57,7 @@ class Column:
     def __post_init__(self) -> None:
         self.heading = " ".join(self.heading.split())
         self.name, own_unit = _name_and_unit(self.heading)
-        shared_units = [unit for _, unit in map(_name_and_unit, self.owners) if is_unit(unit)]
+        shared_units = [found[2] for found in map(_BRACKETS.fullmatch, self.owners) if found and is_unit(found[2])]
         self.unit = self.unit or own_unit or "".join(shared_units[-1:])
 
     @property

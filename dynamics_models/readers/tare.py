@@ -81,7 +81,10 @@ def by_motion(tare: "Series", signal: "Series", motion: "Series", tare_motion: "
         better = handicap * (distance + _GRAIN) < nearest[rows]
         result[rows[better]] = means[cell[better]]
         nearest[rows[better]] = handicap * (distance[better] + _GRAIN)
-    inside = _stretches(signal.time, 2 * _CENTRED, time, angle)[1]  # the ends have one window only, and may be lost
+    # The recording's ends have fewer windows to match by. They are given up where they match worse than the rest.
+    inside = _stretches(signal.time, 2 * _CENTRED, time, angle)[1]
+    if len(inside):
+        result[nearest > _WINDOWS[-1][1] * nearest[inside].max()] = np.nan
     if len(unmatched := inside[np.isnan(result[inside])]) > _UNMATCHED * len(result):
         raise InputError(
             f"{tare.source}: the tare does not cover the {name} of {signal.source}, first at "

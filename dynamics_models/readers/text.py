@@ -14,6 +14,7 @@ import pandas as pd
 
 from dynamics_models.errors import InputError
 from dynamics_models.readers.header import BLANKS, NUMBER, Row, find_header, is_data
+from dynamics_models.readers.plug_in_gait import true_unit
 from dynamics_models.readers.table import Column, Table
 from dynamics_models.signals import Array
 
@@ -101,6 +102,9 @@ def _read_block(file: TextIO, source: str, separator: str) -> Table:
     ]
     if header.frame_rate is not None:
         table.time = _frame_times(table, header.frame_rate)
+        for column in table.columns:
+            if column.cells.dtype.kind in "fi":
+                column.unit = true_unit(column.name, column.unit, np.abs(column.numbers(source)))
     if stated := re.search(r'^"?inDegrees\s*=\s*(yes|no)', "".join(head), re.MULTILINE | re.IGNORECASE):
         table.angle_unit = "deg" if stated[1].lower() == "yes" else "rad"
     return table

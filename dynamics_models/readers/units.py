@@ -38,9 +38,7 @@ _ROWS = (
     ("fraction 01 bool boolean cycle cycles", SHARE, 1.0, False),
     ("% percent %gc %cycle", SHARE, 0.01, False),
 )
-_OTHERS = re.compile(
-    r"[kcmuµμ]?(m|v|w|g|hz)|counts?|ticks?|frames?|samples?|°?c|.{1,4}/(s|s\^?[2²]|s/s|kg)|[(\[].*[)\]]"
-)
+_OTHERS = re.compile(r"[kcmuµμ]?(m|v|w|g|hz)|counts|ticks|frames|samples|°?c|.{1,4}/(s|s\^?[2²]|s/s|kg)|[(\[].*[)\]]")
 _UNITS = {spelling: row[1:] for row in _ROWS for spelling in row[0].split()}
 
 
