@@ -51,4 +51,4 @@ def as_text(table: "pd.DataFrame") -> "pd.DataFrame":
     for name, column in cells.select_dtypes("float").items():
         decimals = next((count for count in range(6) if column.round(count).equals(column)), 6)
         cells[name] = column.map(f"{{:.{decimals}f}}".format, na_action="ignore")
-    return cells.astype(object).fillna("-").astype(str)
+    return cells.astype(str).mask(cells.isna(), "-")

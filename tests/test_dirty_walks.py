@@ -76,7 +76,7 @@ def test_crossing_is_found_from_one_belt_and_a_walk_of_nothing_else_is_refused()
         stride_of(crossed(walk(7.2), range(7), 0.5, 0.95, 0.5))
 
 
-@pytest.mark.parametrize("speed", [0.4, 1.8])
+@pytest.mark.parametrize("speed", [0.4, 1.8, [(0, 0.6), (10, 0.9), (20, 1.2), (30, 1.5)]], ids=str)
 def test_ordinary_variation_loses_no_stride(speed):
     with warnings.catch_warnings(action="error"):
         assert generate_walk(40.0, speed, person=3).reference().stride.left_out == 0
