@@ -45,6 +45,8 @@ RESAVED = {
     "row of dashes": "time,ankle_angle,ankle_torque\n-,-,-\n" + BODY,
     "stacked headings": "Joint table,,\nTIME,ANKLE,\n,ANGLE,TORQUE\nMS,DEG,NM\n" + DEGREES,
     "words above the header": "Subject,Group A,\n" + CLEAN,
+    "short row of units": "time,ankle_angle,ankle_torque\nms,deg\n" + DEGREES,
+    "settings above the header": "Gain,1,1\nOffset,0,0\nSamples,200,200\nStep,0.01,0.01\n" + CLEAN,
     "stacked by pandas": ",ankle,ankle\n,angle,torque\ntime,,\n" + BODY,
     "units among others": "time,ankle_angle,ankle_torque,a,b,c,d\nms,deg,Nm,mm,V,m/s2,%\n" + DEGREES,
     "heading on two lines": 'Time (ms),"Ankle angle\n(deg)",Ankle torque\n' + DEGREES,

@@ -2,14 +2,16 @@
 
 import re
 from dataclasses import dataclass
+from itertools import takewhile
 
 from dynamics_models.errors import InputError
-from dynamics_models.readers.table import DATE_AND_TIME, TIME_OF_DAY
+from dynamics_models.readers.table import TIME_OF_DAY
 from dynamics_models.readers.units import looks_like_unit
 
 # opensourceleg logs a failed read as ERROR; the rest are spreadsheets', MATLAB's, R's and Python's.
 BLANKS = ("", "-", "ERROR", "None", "NaN", "nan", "NAN", "NA", "N/A", "n/a", "null", "NULL", "#N/A", "#NUM!")
 NUMBER = re.compile(r"[-+\u2212]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+([T ].*)?")
 _RUN = 4  # rows of numbers on end that are surely data
 _STACK = 4  # rows of headings and units, at the most
 
@@ -45,23 +47,24 @@ class Header:
     doubt: str = ""
 
 
-def is_data(row: Row) -> bool:
-    """Whether a row has two values, or one and no text."""
+def is_data(row: Row, spaced: bool = False) -> bool:
+    """Whether a row has two values, or one and no text. If `spaced`, a row that is mostly words is a sentence."""
     filled = [cell for cell in row if cell not in BLANKS]
-    values = sum(any(kind.fullmatch(cell) for kind in (NUMBER, DATE_AND_TIME, TIME_OF_DAY)) for cell in filled)
-    return values >= 2 or 0 < values == len(filled)
+    values = sum(map(_is_value, filled))
+    return values >= max(2, spaced * len(filled) / 2) or 0 < values == len(filled)
 
 
 def find_header(rows: list[Row], source: str, *, spaced: bool) -> Header:
     """The header in a file's first rows. If `spaced`, they were split at spaces, which may also be within a name."""
     filled = [index for index, row in enumerate(rows) if not _is_blank(row)]
-    data = [is_data(rows[index]) for index in filled]
-    run = next((at for at in range(len(filled)) if all(data[at : at + _RUN])), None)
-    if run is None:
+    data = [is_data(rows[index], spaced) for index in filled]
+    if not (runs := [at for at in range(len(filled)) if all(data[at : at + _RUN])]):
         raise NoNumbersError(f"{source} has no rows of numbers" + f" in its first {len(rows)} lines" * (len(rows) > 9))
+    # Settings above the header may be rows of numbers too, but each has a label in front.
+    run = next((at for at in runs if _is_value(rows[filled[at]][0])), runs[0])
     body = [rows[index] for index in filled[run:]]
     width = max(_used(row) for row in body[len(body) > 1 :][:_RUN])
-    named = [index for index in filled[:run] if not is_data(rows[index]) and _names_columns(rows[index], width)]
+    named = [index for index, holds in zip(filled[:run], data) if not holds and _names_columns(rows[index], width)]
     length = max(named, default=-1) + 1
     while length < len(rows) and not _is_sample(rows[length], width, first=length == filled[run]):
         length += 1
@@ -72,7 +75,7 @@ def find_header(rows: list[Row], source: str, *, spaced: bool) -> Header:
         return exported
     stack = _stack(above, width)
     if spaced:
-        stack = [row for row in map(_with_units_joined, stack) if len(row) == width]
+        stack = [*takewhile(lambda row: len(row) == width, map(_with_units_joined, reversed(stack)))][::-1]
     if stack:
         return Header(length, stacked_headings(stack))
     doubt = f"no row above its numbers has one name for each of its {width} columns" if above else "it has no header"
@@ -93,6 +96,10 @@ def stacked_headings(rows: list[Row]) -> list[Heading]:
         *owners, name = [name for name in left if name] or [""]
         headings.append(Heading(name, tuple(owners), unit))
     return headings
+
+
+def _is_value(cell: str) -> bool:
+    return any(kind.fullmatch(cell) for kind in (NUMBER, _DATE, TIME_OF_DAY))
 
 
 def _is_blank(row: Row) -> bool:
@@ -133,7 +140,8 @@ def _stack(above: list[Row], width: int) -> list[Row]:
         fills_corner = index > 0 and not above[index - 1][0] and len(row) >= width  # as pandas names its index
         if stack and any(map(NUMBER.fullmatch, row)) and not all(map(_holds_units, stack)):
             break
-        if (_names_columns(row, width) or fills_corner) and not is_data(row):
+        has_units = not stack and all(map(looks_like_unit, filter(None, row)))  # of the first columns, perhaps
+        if (_names_columns(row, width) or fills_corner or has_units) and not is_data(row):
             stack.append(row)
         elif stack:
             break

@@ -12,7 +12,7 @@ from dynamics_models.readers.units import is_unit
 from dynamics_models.signals import Array
 
 MAX_CELLS = 250_000_000  # that a compressed file may unpack to
-DATE_AND_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.,]*\s?(Z|[-+]\d\d:?\d\d)?")
+_DATE_AND_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.,]*\s?(Z|[-+]\d\d:?\d\d)?")
 TIME_OF_DAY = re.compile(r"(\d+ days? )?(\d+:)?\d+:\d\d([.,]\d*)?")
 _BRACKETS = re.compile(r"(.*?)\s*[(\[{]([^()\[\]]*)[)\]}]\s*")
 _SUFFIX = re.compile(r"(.+?)(?:[_ ]|\s*[,/]\s*)((?:rad|deg)[_/]s|nm{0,2}[_/]kg|[^_ ,/]+)", re.IGNORECASE)
@@ -95,7 +95,7 @@ class Column:
         if stamps.dtype.kind not in "mM":
             text = self._text().str.replace(",", ".")
             first = "".join(text.dropna()[:1])
-            if DATE_AND_TIME.fullmatch(first):
+            if _DATE_AND_TIME.fullmatch(first):
                 stamps = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True)
             elif TIME_OF_DAY.fullmatch(first):
                 stamps = pd.to_timedelta(text.str.replace(r"^(\d+:[\d.]+)$", r"0:\1", regex=True), errors="coerce")
