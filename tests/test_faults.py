@@ -79,7 +79,7 @@ def rungs(commands):
     [
         ("nan", ["shank_angle"], ["fallback"], "shank_angle is not a finite number"),
         ("flipped", ["shank_velocity"], ["fallback"], "disagrees with shank_velocity"),
-        ("missing", ["grf_prosthesis", "shank_angle"], ["fallback", "damping", "fallback"], "grf_prosthesis is missing"),
+        ("missing", ["grf_prosthesis", "shank_angle"], ["damping", "fallback"], "grf_prosthesis is missing"),
         ("frozen", ["grf_prosthesis"], ["fallback"], "grf_prosthesis is frozen"),
         ("frozen", ["motor_velocity"], ["damping", "fallback"], "motor_velocity is frozen"),
         ("frozen", ["ankle_angle"], ["damping", "fallback"], "ankle_angle is frozen"),

@@ -1,5 +1,7 @@
 """Every model with every optimizer, and the tracking problem against CVXPY."""
 
+import copy
+from dataclasses import replace
 from itertools import product
 
 import cvxpy as cp
@@ -32,6 +34,8 @@ def test_contract(shipped, walk, reference, name, optimizer):
 def test_the_qp_matches_the_problem_written_out_in_cvxpy(shipped, logs, reference, impedance):
     model, weights, limits = shipped("gru"), Weights(), Limits(4.0, 150.0, min_angle=-0.1, max_angle=0.15)
     reference = ImpedanceReference(200.0, 3.0, 0.05, mass=85.0) if impedance else reference
+    model = copy.copy(model)  # with no stride to go by, it would stand down for missing the log's angles
+    model.info = replace(model.info, angle_error=1.0)
     controller, last, checked = Controller(model, reference, limits=limits, clock=float), 0.0, 0
     for tick, observation in enumerate(observations(logs[0].rows(0, 440))):
         command = controller.step(observation, applied_current=logs[0]["motor_current"][tick - 1])

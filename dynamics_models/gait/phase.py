@@ -62,8 +62,8 @@ class Tuning:
     cadence_memory: float = 8.0  # s in which the cadence returns to the usual one
     habit: float = 0.7  # share of a stride's period that goes into the usual one
     lesson: float = 0.1  # share of a stride's departure from the expected one that is learned, at least
-    by_shank: Leash = Leash(0.6, 0.044, 0.48)
-    by_ankle: Leash = Leash(0.7, 0.053, 0.42)
+    by_shank: Leash = Leash(0.85, 0.055, 0.48)
+    by_ankle: Leash = Leash(0.9, 0.063, 0.42)
     in_the_air: Leash = Leash(0.15, 0.12, 0.38)  # by the ankle, where only an IMU shows that there is a step at all
 
 
@@ -104,6 +104,19 @@ class Progress:
 
 
 @dataclass
+class Roll:
+    """How one angle has got on in this stance, rad.
+
+    Attributes:
+        shortfall: By which it lags what its leash asks for.
+        lead: By which it is ahead of the expected motion. To rock back by that much is no stop.
+    """
+
+    shortfall: Expression = 0.0
+    lead: Expression = 0.0
+
+
+@dataclass
 class Tracker:
     """The filter's state.
 
@@ -111,8 +124,7 @@ class Tracker:
         walking: Whether the phase means anything.
         usual_cadence: Of the last few strides, 1/s.
         mismatch: Seconds for which the sensors have not fitted, or the wearer has not got on.
-        shortfalls: By angle, how far it lags what its leash asks for, rad.
-        freedom: The share of its pace at which those leashes let the phase go on.
+        freedom: The share of its pace at which the leashes let the phase go on.
     """
 
     belief: Gaussian[Progress] = field(
@@ -121,7 +133,7 @@ class Tracker:
     walking: Expression = 0.0
     usual_cadence: Expression = 1 / 1.17
     mismatch: Expression = 0.0
-    shortfalls: dict[str, Expression] = field(default_factory=lambda: {"shank": 0.0, "ankle": 0.0})
+    rolls: dict[str, Roll] = field(default_factory=lambda: {"shank": Roll(), "ankle": Roll()})
     freedom: Expression = 1.0
 
     def ahead(self, seconds: Expression) -> Expression:
@@ -190,7 +202,7 @@ def tracked(state: Tracker, cues: Cues) -> Tracker:
 
     cadence = clip(belief.mean.cadence, 1 / LONGEST_STRIDE, 1 / SHORTEST_STRIDE)
     advance = clip(belief.mean.phase - before, 0, _FASTEST * cadence * state.freedom * elapsed)
-    shortfalls, freedom = _leashed(state, cues, advance)
+    rolls, freedom = _leashed(state, cues, advance)
     expected = cues.matches["grf_prosthesis"].value
     unfit = ca.logic_or(unfit, cues.contact.believed * (1 - cues.contact.value) * (expected > _BORNE))
     unfit = ca.logic_or(unfit, advance < _STALLED * cadence * elapsed) * (1 - host.believed)
@@ -200,7 +212,7 @@ def tracked(state: Tracker, cues: Cues) -> Tracker:
         walking=mismatch <= _PATIENCE,
         usual_cadence=state.usual_cadence,
         mismatch=mismatch,
-        shortfalls=shortfalls,
+        rolls=rolls,
         freedom=freedom,
     )
 
@@ -233,8 +245,8 @@ def _matched(belief: Gaussian[Progress], cues: Cues, predicted: Expression) -> t
     return belief, unfit
 
 
-def _leashed(state: Tracker, cues: Cues, advance: Expression) -> tuple[dict[str, Expression], Expression]:
-    """The tracker's `shortfalls` and `freedom`, after the phase has gone on by `advance`."""
+def _leashed(state: Tracker, cues: Cues, advance: Expression) -> tuple[dict[str, Roll], Expression]:
+    """The tracker's `rolls` and `freedom`, after the phase has gone on by `advance`."""
     t, readings, matches = cues.tuning, cues.readings, cues.matches
     imu = readings["shank_velocity"].believed
     phase = state.belief.mean.phase
@@ -249,9 +261,11 @@ def _leashed(state: Tracker, cues: Cues, advance: Expression) -> tuple[dict[str,
             cues.ankle_moved,
         ),
     }
-    shortfalls, freedom = {}, 1
+    rolls, freedom = {}, 1
     for name, (leash, used, slope, moved) in angles.items():
-        lag = state.shortfalls[name] + ca.fmin(leash.share * slope, slope) * advance - moved
-        shortfalls[name] = rolling * (phase < leash.until) * used * clip(lag, 0, 1.5 * leash.slack)
-        freedom = ca.fmin(freedom, clip(2 * (1 - shortfalls[name] / leash.slack), 0, 1))
-    return shortfalls, freedom
+        old, held = state.rolls[name], used * rolling * (phase < leash.until)
+        shortfall = old.shortfall + ca.fmin(leash.share * slope, slope) * advance - moved - clip(-moved, 0, old.lead)
+        lead = (phase < leash.until) * ca.fmax(old.lead + moved - slope * advance, 0)
+        rolls[name] = Roll(held * clip(shortfall, 0, 1.5 * leash.slack), lead)
+        freedom = ca.fmin(freedom, clip(2 * (1 - rolls[name].shortfall / leash.slack), 0, 1))
+    return rolls, freedom

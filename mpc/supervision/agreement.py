@@ -186,6 +186,8 @@ def agreed(
     evidence = clip(evidence / clearing, -_CONVICTION, _CONVICTION)
     jolts = clip(jolts / clearing, -_JOLT_CONVICTION, _JOLT_CONVICTION)
     encoder_to_blame = evidence + jolts + _PRESUMPTION[springy] < 0
+    # A doubt that is running out is no ground to accuse the other sensor.
+    encoder_to_blame = ca.if_else((state.doubt > 0) * (doubt < state.doubt), state.bad_angle, encoder_to_blame)
     return Agreement(
         angle=reckoned,
         speed=Reading(speed, motor.believed),

@@ -10,7 +10,7 @@ from mpc.command import Fault
 from mpc.supervision.pace import STALL
 
 BRIDGE = 0.035  # s for which the estimator and the last value stand in for a sensor
-_VERDICT = 0.025  # s for which an ankle sensor is left out before it is named, since the blame may yet turn
+_VERDICT = 0.025  # s for which the motor's velocity is left out before it is named, since it is blamed on a presumption
 _OTHER_FOOT_HOLD = 1.0  # s; it outlasts a swing, since a wrong force mistimes push-off and the phase can do without
 
 
@@ -107,7 +107,7 @@ CHECKS = {
     "current": Check(Fault.CURRENT, Response.PASSIVE, 2.0, BRIDGE, "{detail}"),
     # Neither ankle sensor is believed. Their own checks say why.
     "blind": Check(None, Response.OFF, 0.5, BRIDGE, ""),
-    "ankle_angle disagrees": _sensor("ankle_angle", 0.5, _VERDICT, "disagrees with motor_velocity{detail}"),
+    "ankle_angle disagrees": _sensor("ankle_angle", 0.5, 0.0, "disagrees with motor_velocity{detail}"),
     "motor_velocity disagrees": _sensor("motor_velocity", 0.5, _VERDICT, "disagrees with ankle_angle{detail}"),
     # rad by which the one has lately moved further than the other says. The hold outlasts a stride.
     "imu at odds": _sensor("shank_angle", 0.25, 0.0, "disagrees with shank_velocity in sign, unit or axis", 1.2),

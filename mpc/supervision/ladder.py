@@ -90,7 +90,9 @@ def blended(
     off = state.barred[Level.PASSIVE]
     status = ca.if_else(
         planned,
-        ca.if_else((served == Level.FIRST) * (1 - state.impaired), STATUS_CODES[Status.OK], STATUS_CODES[Status.FALLBACK]),
+        ca.if_else(
+            (served == Level.FIRST) * (1 - state.impaired), STATUS_CODES[Status.OK], STATUS_CODES[Status.FALLBACK]
+        ),
         ca.if_else(off, STATUS_CODES[Status.OFF], STATUS_CODES[Status.DAMPING]),
     )
     passive, changed = ca.if_else(off, 0, state.passive), status != state.status

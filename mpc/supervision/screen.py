@@ -14,7 +14,7 @@ from dynamics_models.gait.preview import LOAD, Preview
 from dynamics_models.records import select
 from dynamics_models.signals import FEET, GRAVITY, IMU
 from mpc.supervision.agreement import Agreement, agreed
-from mpc.supervision.checks import BRIDGE
+from mpc.supervision.checks import BRIDGE, CHECKS
 
 _ANKLE = "ankle_angle", "motor_velocity"
 _RANGE_MARGIN = 0.5  # of a signal's training range, added on each side before a value counts as unfamiliar
@@ -178,7 +178,9 @@ def screened(device: Device, period: float, state: Screen, raw: Mapping[str, Exp
         context.elapsed,
         context.timely,
     )
+    imu_drift = _imu_drift(state, sensors, context)
     distrusted = {**context.distrusted, "ankle_angle": agreement.bad_angle, "motor_velocity": agreement.bad_velocity}
+    distrusted["shank_angle"] = ca.fmax(distrusted["shank_angle"], CHECKS["imu at odds"].exceeded(ca.fabs(imu_drift)))
 
     clean = {}
     for name, sensor in sensors.items():
@@ -192,14 +194,15 @@ def screened(device: Device, period: float, state: Screen, raw: Mapping[str, Exp
     sensors["ankle_angle"] = select(
         agreement.anchor.believed, replace(sensors["ankle_angle"], reading=agreement.anchor), sensors["ankle_angle"]
     )
-    return replace(state, sensors=sensors, clean=clean, agreement=agreement, imu_drift=_imu_drift(state, sensors, context))
+    return replace(state, sensors=sensors, clean=clean, agreement=agreement, imu_drift=imu_drift)
 
 
 def _imu_drift(state: Screen, sensors: dict[str, Sensor], context: Context) -> Expression:
+    """While the angle is away the velocity keeps the reckoning, so that it must come back to the right place."""
     (old_angle, old_velocity), (angle, velocity) = ([each[name] for name in IMU] for each in (state.sensors, sensors))
-    compared = context.timely * (old_angle.age + old_velocity.age + angle.age + velocity.age == 0)
+    reckoned = context.timely * (old_velocity.age + velocity.age == 0) * (old_angle.age < _IMU_MEMORY)
     drift = angle.value - old_angle.value - (velocity.value + old_velocity.value) / 2 * context.elapsed
-    return state.imu_drift / (1 + context.elapsed / _IMU_MEMORY) + compared * drift
+    return reckoned * (state.imu_drift + drift) / (1 + (angle.age == 0) * context.elapsed / _IMU_MEMORY)
 
 
 def misled(state: Screen, elapsed: Expression) -> Expression:
@@ -214,7 +217,7 @@ def screen_residuals(state: Screen) -> dict[str, Expression]:
     residuals = {
         "ankle_angle disagrees": state.agreement.bad_angle,
         "motor_velocity disagrees": state.agreement.bad_velocity,
-        "imu at odds": ca.fabs(state.imu_drift),
+        "imu at odds": ca.fabs(state.imu_drift) * (state.sensors["shank_angle"].age == 0),
     }
     for name, sensor in state.sensors.items():
         outside = ca.logic_or(sensor.value < sensor.low, sensor.value > sensor.high)
@@ -240,7 +243,7 @@ def _sampled(bounds: Bounds, period: float, state: Sensor, raw: Expression, cont
         raw=raw,
         value=ca.if_else(plausible, raw, state.value),
         age=(1 - plausible) * age,
-        heard=ca.logic_or(state.heard, raw == raw),
+        heard=ca.logic_or(state.heard, is_finite(raw)),
         jumped=jumped,
         repeated=repeated,
         same=same * plausible * (state.same + context.elapsed),

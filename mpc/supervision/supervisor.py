@@ -105,7 +105,7 @@ class Supervisor:
         """
         watched = (*IMU, _LOAD_CELL) if _LOAD_CELL in self.rungs[-1].signals else IMU
         return {
-            name: heard[check.signal] * tripped(alarms[name])
+            name: heard[check.signal] * tripped(alarms[name], self.rungs[-1].settle)
             for name, check in self.checks.items()
             if check.signal in watched and check.response is Response.SENSOR
         }
