@@ -12,6 +12,8 @@ from ankle_mpc_cli.compare import compare
 from ankle_mpc_cli.evaluate import evaluate
 from ankle_mpc_cli.export import export
 from ankle_mpc_cli.importing import import_files
+from ankle_mpc_cli.monitor import monitor
+from ankle_mpc_cli.report import report
 from ankle_mpc_cli.simulate import simulate
 from ankle_mpc_cli.train import train
 from ankle_mpc_cli.tune import tune
@@ -35,7 +37,7 @@ def _before_command(context: typer.Context) -> None:
 
 
 app.command(context_settings={"allow_extra_args": True})(compare)
-for command in (simulate, collect, train, evaluate, tune, bench, export):
+for command in (simulate, collect, train, evaluate, tune, bench, export, monitor, report):
     app.command()(command)
 app.command("import")(import_files)
 

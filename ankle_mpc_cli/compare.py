@@ -56,8 +56,8 @@ def compare(
     Example: ankle-mpc compare --train-gait before.csv --gait after.csv --mass 79.4
     """
     import simulation
+    from simulation.experiments.suite import SUITE_MODELS
     from simulation.plants import PLANTS
-    from simulation.suite import SUITE_MODELS
 
     if context.args and not models:
         raise InputError(f"unexpected argument {context.args[0]!r}; a record goes after --gait")

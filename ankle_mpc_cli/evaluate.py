@@ -41,7 +41,7 @@ def evaluate(
     """
     import dynamics_models
     from simulation import study_trials
-    from simulation.lineup import named_models
+    from simulation.experiments.lineup import named_models
 
     if network is None:
         o.refuse_unused(context, "it describes --network", "spec")

@@ -38,7 +38,7 @@ def export(
     from mpc import Limits
     from mpc.export.project import FILES
     from mpc.guarded import GuardedController
-    from simulation.lineup import named_controller
+    from simulation.experiments.lineup import named_controller
 
     if reference in (o.LEVEL_WALKING, o.TERRAIN):
         o.refuse_unused(context, "it is for a file given as --reference", "reference_mass")

@@ -26,8 +26,8 @@ def import_files(
 
     Example: ankle-mpc import ik.sto id.sto forces.mot --map left.toml --out trial.csv
     """
+    from dynamics_models.data.readers.trials import import_trial, save_pieces
     from dynamics_models.plotting import save_figure
-    from dynamics_models.readers.trials import import_trial, save_pieces
     from dynamics_models.trial_plot import trial_figure
 
     reserve(out)

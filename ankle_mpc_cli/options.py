@@ -13,7 +13,7 @@ from dynamics_models.signals import DEFAULT_MASS
 if TYPE_CHECKING:
     from mpc import GaitReference, Limits, TerrainReference
     from simulation import SensorModel, Walk
-    from simulation.collection import PlantMaker
+    from simulation.experiments.collection import PlantMaker
 
 BUILT_IN = "built-in"
 MIXED_COURSE = "mixed-course"

@@ -25,7 +25,7 @@ def print_json(data: object) -> None:
 
 def print_table(frame: "pd.DataFrame", title: str = "") -> None:
     """Print a table whole, with its index as the first columns, and any reasons on lines below it."""
-    from simulation.tables import REASON, as_text
+    from simulation.reporting.tables import REASON, as_text
 
     labels = frame.index.nlevels
     cells = as_text(frame.drop(columns=REASON, errors="ignore"))

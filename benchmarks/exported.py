@@ -13,7 +13,7 @@ from dynamics_models.parallel import run_jobs
 from dynamics_models.progress import silent
 from mpc import GaitReference
 from mpc.export import export
-from simulation.lineup import BASELINES, named_controller
+from simulation.experiments.lineup import BASELINES, named_controller
 from tests import exported as e
 
 LEGS = "typical", "long-delay"

@@ -19,7 +19,7 @@ from dynamics_models.native.cache import LOCATION
 from dynamics_models.study.protocol import TABLE_1
 from mpc import IPOPT, MPPI, OPTIMIZERS, Controller, MotorOff
 from simulation import MultibodyPlant, ReferencePlant, bench, collect, compare, generate_walk, simulate
-from simulation.timing import NO_DEADLINE, recorded_ticks, time_steps
+from simulation.experiments.step_times import NO_DEADLINE, recorded_ticks, time_steps
 
 FIRST_COMMAND = """
 from dynamics_models import load_model

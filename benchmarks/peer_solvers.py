@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from pytorch_mppi import MPPI
 
-from dynamics_models.networks.forecaster import Forecaster
+from dynamics_models.training.networks.forecaster import Forecaster
 from mpc import Optimizer
 
 with warnings.catch_warnings():
@@ -127,7 +127,7 @@ class DoMpcStages(Optimizer):
         def solve(forecast, time_is_up):
             matrix = forecast.matrix
             table = np.zeros((n + 4, 6 * n))
-            table[: n + 1, : 4 * n] = np.hstack([problem.tracking(matrix), problem.effort])
+            table[: n + 1, : 4 * n] = problem.residuals(matrix)
             soft = np.vstack([matrix @ problem.soft, problem.soft_low, problem.soft_high])
             table[: n + 3, 4 * n : 5 * n], table[: n + 3, 5 * n + 1 :] = soft[:, :n], soft[:, n:]
             staged = table.reshape(n + 4, 6, n)[pick, :, stage[:, None]].transpose(0, 2, 1)
@@ -188,7 +188,7 @@ class PytorchMppi(Optimizer):
 
         def solve(forecast, time_is_up):
             matrix = forecast.matrix
-            residuals = np.hstack([problem.tracking(matrix), problem.effort])
+            residuals = problem.residuals(matrix)
             arrays = residuals, matrix @ problem.soft, problem.soft_low, problem.soft_high
             now.update(zip(("residuals", "soft", "low", "high"), (torch.from_numpy(a).float() for a in arrays)))
             mppi.u_init = mppi.U[-1].clone()

@@ -13,7 +13,7 @@ from dynamics_models import AffineForecast, Model, load_model
 from dynamics_models.models.analytical import PhysicsForecast, without_stops
 from mpc import CVXPY, Controller, Optimizer
 from simulation import generate_walk, simulate
-from simulation.timing import recorded_ticks
+from simulation.experiments.step_times import recorded_ticks
 
 BLOCK = 250  # ticks that each entrant runs before the next has its turn; its first finds the caches cold
 

@@ -27,7 +27,7 @@ from simulation import (
     stop_dead,
     string_strides,
 )
-from simulation.scores import rms
+from simulation.logs import rms
 
 SETS = {
     "all": ("load-cell", "other-foot", "hip", "imu"),

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from dynamics_models.data.trial import Trial, hold_out
 from dynamics_models.device import Device
 from dynamics_models.device.motion import Wearer
 from dynamics_models.errors import AnkleMpcError, AuthorityError, InputError, MissingExtraError
@@ -13,19 +14,20 @@ from dynamics_models.models.analytical import AnalyticalModel
 from dynamics_models.models.contract import check_model
 from dynamics_models.models.forecast import AffineForecast, Forecast
 from dynamics_models.models.history import History
-from dynamics_models.models.learned import LearnedModel, NetworkSize
-from dynamics_models.models.model import Authority, Model, ModelInfo
+from dynamics_models.models.info import Authority, ModelInfo, NetworkSize
+from dynamics_models.models.learned import LearnedModel
+from dynamics_models.models.model import Model
+from dynamics_models.models.network_spec import NetworkSpec
 from dynamics_models.models.physics import Physics
 from dynamics_models.models.storage import load_model
-from dynamics_models.models.torque_network import NetworkSpec, TorqueNetwork
+from dynamics_models.models.torque_network import TorqueNetwork
 from dynamics_models.models.windowed import WindowModel
 from dynamics_models.study.protocol import Protocol
 from dynamics_models.training.settings import Schedule, Training
-from dynamics_models.trial import Trial, hold_out
 
 if TYPE_CHECKING:
-    from dynamics_models.readers.column_map import ColumnMap
-    from dynamics_models.readers.trials import import_trial, read_trial, read_trials
+    from dynamics_models.data.readers.column_map import ColumnMap
+    from dynamics_models.data.readers.trials import import_trial, read_trial, read_trials
     from dynamics_models.study.evaluate import evaluate
     from dynamics_models.study.evaluation import Evaluation
     from dynamics_models.training.train import train
@@ -34,10 +36,10 @@ else:
     __getattr__ = on_first_use(
         __name__,
         {
-            "ColumnMap": "readers.column_map",
-            "import_trial": "readers.trials",
-            "read_trial": "readers.trials",
-            "read_trials": "readers.trials",
+            "ColumnMap": "data.readers.column_map",
+            "import_trial": "data.readers.trials",
+            "read_trial": "data.readers.trials",
+            "read_trials": "data.readers.trials",
             "evaluate": "study.evaluate",
             "Evaluation": "study.evaluation",
             "train": "training.train",

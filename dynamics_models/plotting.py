@@ -4,6 +4,7 @@ from itertools import cycle
 from typing import Any
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -26,7 +27,7 @@ _COLOURS = {
     "ridge": "#E69F00",
 }
 _SPARE = cycle(("#44AA99", "#AA4499", "#6699CC", "#661100", "#117733"))  # for other names, as they appear
-_DASHED = ("motor-off", "static-inverse", "feedforward-pd", "pd-observer", "iterative-learning")
+BASELINES = ("motor-off", "static-inverse", "feedforward-pd", "pd-observer", "iterative-learning")
 
 
 def colour_of(name: str) -> str:
@@ -45,7 +46,7 @@ def line_of(name: str) -> dict[str, Any]:
     """Keywords for a controller's line."""
     return {
         "color": colour_of(name),
-        "linestyle": "--" if name in _DASHED else "-",
+        "linestyle": "--" if name in BASELINES else "-",
         "label": plain(name),
         "linewidth": 1.4,
     }
@@ -71,6 +72,7 @@ def draw_band(ax: Axes, name: str, curves: np.ndarray) -> None:
 
 
 def save_figure(figure: Figure, path: PathLike) -> None:
-    """Write a figure, whole or not at all."""
-    with atomic(figure_file(path)) as scratch:
-        figure.savefig(scratch, dpi=110)
+    """Write a figure, whole or not at all. A PDF has its TrueType fonts embedded."""
+    # Matplotlib's default is Type 3 fonts, which many journals refuse.
+    with atomic(figure_file(path)) as scratch, rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):
+        figure.savefig(scratch, dpi=130)

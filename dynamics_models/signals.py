@@ -11,6 +11,7 @@ Array = NDArray[Any]  # of doubles, unless said otherwise
 GRAVITY = 9.81  # m/s²
 DEFAULT_RATE = 100.0  # Hz
 DEFAULT_MASS = 85.0  # kg, the paper's wearer
+LONGEST_SWING = 1.0  # s; a foot that is unloaded for longer took a step that was not measured
 
 UNITS = {
     "time": "s",

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from matplotlib.figure import Figure
 
+from dynamics_models.data.trial import Trial
 from dynamics_models.plotting import axes_or_new, plain
 from dynamics_models.signals import GAIT_SENSORS, UNITS
-from dynamics_models.trial import Trial
 
 _HINTS = {
     "ankle_angle": "dorsiflexion up",

@@ -19,7 +19,7 @@ class Status(StrEnum):
 
 
 class Fault(StrEnum):
-    """Why a command did not come from the top rung. A sensor's fault bears the sensor's name."""
+    """Why a command's status is not "ok". A sensor's fault bears the sensor's name."""
 
     ANKLE_ANGLE = "ankle_angle"
     MOTOR_VELOCITY = "motor_velocity"
@@ -40,10 +40,11 @@ class Fault(StrEnum):
     REFERENCE = "reference"
     STARTING = "starting"
     HELD = "held"
-    STOPPED = "stopped"
+    STOPPED = "stopped"  # logs number the faults in this order, so a new one goes last
 
 
 STATUS_CODES = {status: code for code, status in enumerate(Status)}  # as logs hold them
+FAULT_BITS = {fault: 1 << bit for bit, fault in enumerate(Fault)}  # logs and exported code hold their sum
 
 
 @dataclass(slots=True)
@@ -73,6 +74,11 @@ class Command:
     target_angle: float = 0.0
     faults: frozenset[Fault] = frozenset()
     gait: Gait = field(default_factory=Gait)
+
+    @property
+    def fault_bits(self) -> int:
+        """The sum of its faults' `FAULT_BITS`."""
+        return sum(FAULT_BITS.get(fault, 0) for fault in self.faults)
 
     @property
     def forecast_torque(self) -> Array | None:

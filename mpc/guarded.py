@@ -29,8 +29,8 @@ from mpc.routine import Routine
 from mpc.rung import Rung
 from mpc.supervision.screen import Screen
 from mpc.supervision.supervisor import Needs, Supervisor
-from mpc.supervision.wording import Wording
 from mpc.tick import RUNGS, Design, Situation, Tick
+from mpc.wording import Wording
 
 _OK = Status.OK
 _LEAST_TOLERANCE = 0.03, 0.06  # rad by which a forecast of the angle may miss: on a rigid drive, and behind a spring
@@ -226,6 +226,11 @@ class GuardedController(ABC):
     def estimates(self) -> Estimates:
         """What has been learned of this leg and its wearer."""
         return self.history.estimates
+
+    @property
+    def estimated_torque(self) -> float:
+        """At the ankle now, Nm: `estimates.torque`, and quicker."""
+        return self._state.memory.estimator.filter.belief.mean.moving.torque
 
     @property
     def delay(self) -> float:

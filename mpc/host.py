@@ -11,8 +11,8 @@ from mpc.references.reference import Previewer
 from mpc.routine import Action, Host, Whole, offering
 from mpc.rung import Failure, Rung
 from mpc.supervision.supervisor import Level
-from mpc.supervision.wording import Wording
 from mpc.tick import RUNGS, Design, Tick
+from mpc.wording import Wording
 
 _SEARCH_SHARE = 0.6  # of the deadline, after which an optimizer starts no further iteration
 

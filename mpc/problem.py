@@ -14,7 +14,6 @@ from dynamics_models.native.flow import blank, variable, when
 from dynamics_models.native.kernel import Kernel
 from dynamics_models.signals import Array
 from mpc.caution import nimbleness
-from mpc.rung import Failure
 from mpc.tick import Tick
 
 
@@ -148,6 +147,10 @@ class TrackingProblem:
         errors[-1] -= self.targets
         return errors * self.scales
 
+    def residuals(self, matrix: Array) -> Array:
+        """For such outputs, the R that makes the cost within the soft limits |[u, 1] @ R|²."""
+        return np.concatenate([self.tracking(matrix), self.effort], 1)
+
     def _tracked(self, outputs: Array) -> Array:
         tracked = variable(outputs)
         for _ in when((self._preview.stiffness != 0) | (self._preview.damping != 0)):
@@ -155,23 +158,16 @@ class TrackingProblem:
         return tracked
 
     def gram(self, matrix: Array) -> Array:
-        """For outputs [u, 1] @ matrix, the Q that makes the cost within the soft limits [u, 1] Q [u, 1]' + constant."""
+        """R R' of `residuals` but for its last entry, and faster, since the effort's part hardly changes."""
         tracking = self.tracking(matrix)
         gram = tracking @ tracking.T + self._effort_gram
         gram[0, -1] = gram[-1, 0] = gram[0, -1] - self._effort[0, 0] ** 2 * self._posed.last
         return gram
 
     def quadratic(self, matrix: Array) -> tuple[Array, Array]:
-        """The same as H and g in u'Hu + 2g'u."""
+        """That as H and g in u'Hu + 2g'u, the form that most solvers take."""
         gram = self.gram(matrix)
-        gradient = gram[-1, :-1]
-        if not gradient.dot(gradient) < 1e30:
-            raise Failure("the forecast or the reference is not finite")
-        return gram[:-1, :-1].copy(), gradient
-
-    def within_soft_limits(self, outputs: Array) -> bool:
-        """Whether one plan's outputs incur no soft-limit cost."""
-        return not self.excess(outputs @ self.soft).any()
+        return gram[:-1, :-1].copy(), gram[-1, :-1]
 
     def cost(self, plans: Array, outputs: Array) -> Array:
         """The cost of each plan, shape (batch, horizon), given its outputs."""

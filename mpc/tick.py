@@ -18,9 +18,9 @@ from dynamics_models.compiled import Expression, clip, is_finite
 from dynamics_models.device.stepping import Motion
 from dynamics_models.estimation.estimator import Estimator
 from dynamics_models.estimation.forgetting import relearning
-from dynamics_models.estimation.kalman import Reading
 from dynamics_models.estimation.present import once_acting
 from dynamics_models.gait.preview import ANGLE, LOAD, Preview
+from dynamics_models.kalman import Reading
 from dynamics_models.models.history import Memory, Shape, remembered
 from dynamics_models.records import select
 from mpc.caution import Caution, caution_of

@@ -1,12 +1,20 @@
 """Walks, plants, closed-loop runs and their scores."""
 
 from simulation.bandwidth import FrequencyResponse, frequency_response
-from simulation.closed_loop import run_closed_loop
-from simulation.collection import collect, collect_on_bench
-from simulation.comparing import compare, simulate
-from simulation.comparison import Comparison
-from simulation.gains import tune_gains
-from simulation.lineup import Lineup
+from simulation.experiments.collection import collect, collect_on_bench
+from simulation.experiments.comparison import Comparison
+from simulation.experiments.gain_search import tune_gains
+from simulation.experiments.lineup import Lineup
+from simulation.experiments.network_search import Tuning, tune
+from simulation.experiments.recorded import report
+from simulation.experiments.scenarios import SCENARIOS, Scenario
+from simulation.experiments.single_walk import compare, simulate
+from simulation.experiments.step_times import Timing, bench
+from simulation.experiments.study_trials import study_trials
+from simulation.experiments.suite import Suite, compare_suite
+from simulation.loop.closed_loop import run_closed_loop
+from simulation.loop.run import Run
+from simulation.loop.scores import Scores
 from simulation.plants import (
     EXTREME_LEGS,
     BenchPlant,
@@ -18,13 +26,6 @@ from simulation.plants import (
     SensorModel,
     Socket,
 )
-from simulation.run import Run
-from simulation.scenarios import SCENARIOS, Scenario
-from simulation.scores import Scores
-from simulation.study_trials import study_trials
-from simulation.suite import Suite, compare_suite
-from simulation.timing import Timing, bench
-from simulation.tuning import Tuning, tune
 from simulation.walks import (
     MIXED_COURSE,
     Stretch,
@@ -67,6 +68,7 @@ __all__ = [
     "frequency_response",
     "generate_course",
     "generate_walk",
+    "report",
     "run_closed_loop",
     "simulate",
     "stop_dead",

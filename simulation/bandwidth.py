@@ -10,7 +10,7 @@ import pandas as pd
 from dynamics_models import Device, InputError, Trial
 from dynamics_models.signals import DEFAULT_RATE, Array
 from mpc import Reference, Steppable, TrajectoryReference
-from simulation.closed_loop import run_closed_loop
+from simulation.loop.closed_loop import run_closed_loop
 from simulation.plants import BenchPlant
 
 if TYPE_CHECKING:

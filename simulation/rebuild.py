@@ -15,15 +15,16 @@ from dynamics_models.files import atomic
 from dynamics_models.gait import typical_stride
 from dynamics_models.gait.landmarks import STEEPEST
 from dynamics_models.gait.profile import Profile
-from dynamics_models.models.storage import MODEL_NAMES, SHIPPED
+from dynamics_models.models.learned import NETWORKS
+from dynamics_models.models.storage import SHIPPED
 from dynamics_models.parallel import run_jobs
 from dynamics_models.progress import Progress, silent
 from dynamics_models.signals import DEFAULT_MASS
 from mpc import Controller, Excited, FeedforwardPD, GaitReference, Reference, TerrainReference
-from simulation.closed_loop import run_closed_loop
-from simulation.collection import LOGGED
-from simulation.gains import TUNED, Case, search_gains
-from simulation.lineup import SHIPPED_GAINS
+from simulation.experiments.collection import LOGGED
+from simulation.experiments.gain_search import TUNED, Case, search_gains
+from simulation.experiments.lineup import SHIPPED_GAINS
+from simulation.loop.closed_loop import run_closed_loop
 from simulation.plants import EXTREME_LEGS, Imperfections, ReferencePlant, SensorModel
 from simulation.walks import Stretch, Walk, generate_course, generate_walk, vary
 
@@ -104,8 +105,10 @@ def rebuild_models(progress: Progress = silent) -> None:
     trials, strides = zip(*run_jobs("collecting", people, -1, progress).values())
     settings = Training(schedule=_SCHEDULE)
     trainer = Trainer(trials, mass=DEFAULT_MASS, strides=strides, settings=settings, one_leg=False)
-    names = sorted(MODEL_NAMES, key=lambda name: name != "da-gru")  # slowest first
-    for name, model in run_jobs("training", {name: partial(trainer.fit, name) for name in names}, -1, progress).items():
+    models = {"analytical": trainer.fit("analytical")}
+    names = sorted(NETWORKS, key=lambda name: name != "da-gru")  # slowest first
+    models |= run_jobs("training", {name: partial(trainer.fit, name) for name in names}, -1, progress)
+    for name, model in models.items():
         model.physics = replace(model.physics, simulation_only=True)
         model.save(SHIPPED / f"{name}.model")
 

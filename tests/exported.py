@@ -13,8 +13,7 @@ from dynamics_models.native.toolchain import INTERPRET
 from dynamics_models.signals import GAIT_SENSORS, SENSORS
 from mpc import Observation
 from mpc.command import STATUS_CODES
-from mpc.export.routines import FAULT_BITS
-from simulation import Imperfections, ReferencePlant, generate_walk
+from simulation import Imperfections, ReferencePlant, Stretch, generate_course
 from simulation.faults import SensorFault
 from tests.ordeals import SENSOR_FAULTS
 
@@ -34,7 +33,8 @@ def interpreted():
 def troubled_walk(controller, leg="typical", seed=0, faults=SENSOR_FAULTS):
     """Rows of a closed loop on an imperfect leg: five sound seconds, each sensor fault, and then a bad clock."""
     injected = [SensorFault(kind, signals, 5 + 1.37 * n) for n, (kind, signals) in enumerate(faults)]
-    walk = generate_walk(10 + 1.37 * len(faults), seed=seed, person=seed)
+    course = [Stretch(5 + 1.37 * len(faults) / 2), Stretch(2, slope=0.1), Stretch(3, "stairs-down")]
+    walk = generate_course([*course, Stretch(1.37 * len(faults) / 2 + 0.01)], seed=seed, person=seed)
     plant, rows = ReferencePlant(walk, leg=Imperfections.named(leg, seed), seed=seed), []
     controller.clock = float
     for tick in range(plant.ticks):
@@ -70,7 +70,7 @@ def stepped(controller, rows):
     controller.clock, sent, answers = float, 0.0, []
     for *values, current in rows:
         command = controller.step(Observation(**dict(zip(COLUMNS, values))), sent_current=sent)
-        answers.append((command.current, STATUS_CODES[command.status], sum(map(FAULT_BITS.get, command.faults))))
+        answers.append((command.current, STATUS_CODES[command.status], command.fault_bits))
         sent = current
     return np.array(answers)
 

@@ -14,7 +14,7 @@ from mpc import Controller, Fault, Limits, MotorOff, Status
 from mpc.supervision.checks import fault_of
 from simulation import Imperfections, ReferencePlant, SensorModel, run_closed_loop
 from simulation.faults import FAULTS, SensorFault
-from simulation.scores import rms
+from simulation.logs import rms
 from tests.helpers import Flaky
 
 EVERY = (*SENSORS, *IMU)

@@ -3,11 +3,11 @@ from functools import partial
 import numpy as np
 import pytest
 
-from dynamics_models import Adaptation, Device, Trainer, Wearer
+from dynamics_models import Adaptation, Device, Schedule, Trainer, Training, Wearer
+from dynamics_models.gait import typical_stride
 from mpc import Controller, GaitReference, PDObserver
 from simulation import SCENARIOS, ReferencePlant, Scenario, SensorModel, collect, compare_suite, generate_walk, simulate
-from simulation.scores import rms
-from tests.conftest import QUICK
+from simulation.logs import rms
 
 OFF = Adaptation(rate=0.0)
 
@@ -80,10 +80,15 @@ def test_a_very_stiff_wearer_turns_the_gain_down(shipped, walk, reference, name)
     assert controller.gain < 0.8 * usual and scores.current_rms < 5 and scores.fallback_share == 0
 
 
-def test_a_hybrid_needs_no_excitation(walk):
-    trainer = Trainer(collect(generate_walk(20, seed=4), trials=3, excitation=0.0), settings=QUICK)
-    hybrid, analytical = (simulate(trainer.fit(name), walk).scores.torque_rmse for name in ("hybrid", "analytical"))
-    assert hybrid < 1.1 * analytical
+def test_a_hybrid_needs_no_excitation_to_learn_what_the_physics_lacks():
+    """Here that is the wearer's own stride, since the controller follows the built-in one."""
+    logs = collect(generate_walk(20, seed=5, person=2), trials=3, excitation=0.0)
+    trainer = Trainer(logs, strides=typical_stride(), settings=Training(schedule=Schedule(epochs=10)))
+    hybrid, analytical = (trainer.fit(name) for name in ("hybrid", "analytical"))
+    assert hybrid.info.report.errors["model"] < 0.985 * analytical.info.report.errors["model"]
+    walk, level = generate_walk(10, person=2), GaitReference.level_walking(85.0)
+    learned, plain = (simulate(each, walk, reference=level).scores.torque_rmse for each in (hybrid, analytical))
+    assert learned < 1.05 * plain
 
 
 def test_the_suite(tmp_path):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from dynamics_models import ColumnMap, InputError, import_trial
-from dynamics_models.readers.column_map import Entry
+from dynamics_models.data.readers.column_map import Entry
 from tests.c3d_files import write_c3d
 
 pytestmark = pytest.mark.usefixtures("folder")

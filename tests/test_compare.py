@@ -79,7 +79,7 @@ def test_tuning_improves_poor_gains(shipped, walk, reference):
 
 
 def test_a_lineup_is_trained_on_the_given_walk(walk, shipped, monkeypatch):
-    monkeypatch.setattr("simulation.lineup.tune_gains", partial(tune_gains, runs=4))
+    monkeypatch.setattr("simulation.experiments.lineup.tune_gains", partial(tune_gains, runs=4))
     lineup = Lineup.trained(walk.between(0, 6), ["ffn", shipped("gru")], settings=QUICK, seconds=36, jobs=1)
     assert [type(gains) for gains in lineup.tuned.values()] == [Gains, ObserverGains, LearningGains]
     assert not lineup.models["ffn"].physics.simulation_only and lineup.models["gru"] is shipped("gru")

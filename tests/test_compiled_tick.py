@@ -13,7 +13,7 @@ from dynamics_models.native.toolchain import Compiler, compiler
 from mpc import MPPI, SQP, Controller, GaitReference, ImpedanceReference, Limits, Observation, PDObserver, Weights
 from mpc.optimizers.pivoting import by_pivoting
 from mpc.optimizers.quadratic import by_daqp
-from simulation.lineup import BASELINES, named_controller
+from simulation.experiments.lineup import BASELINES, named_controller
 from tests import exported as e
 
 pytestmark = [

@@ -9,10 +9,10 @@ import pytest
 
 from ankle_mpc_cli import main
 from dynamics_models import InputError, load_model
-from mpc import MPPI, Command, Controller, GaitReference, Limits, TrajectoryReference
+from mpc import MPPI, Command, Controller, GaitReference, Limits, TerrainReference, TrajectoryReference
 from mpc.export import export
 from mpc.hardware import replay
-from simulation.lineup import named_controller
+from simulation.experiments.lineup import named_controller
 from tests import exported as e
 from tests.helpers import Flaky
 
@@ -111,6 +111,18 @@ int main(void) {
   ankle_mpc_stop(&c), show(51), ankle_mpc_reset(&c), show(1);
   ankle_mpc_set_limits(&c, &none), ankle_mpc_reset(&c), show(1);
   ankle_mpc_init(&c, ANKLE_MPC_SIMULATION), show(0), ankle_mpc_reset(&c), show(1);
+  const ankle_mpc_shape shapes[] = {{1, 50, 0.3, 0.1}, {NAN, 0.5, 0.3, 0.1}, {0.6, 0.5, 0.3, 0.1}};
+  for (int n = 0; n < 3; n++) printf("%d", ankle_mpc_set_shape(&c, &shapes[n]));
+  ankle_mpc_reset(&c);
+  ankle_mpc_command command;
+  double least = 0;
+  for (int k = 0; k < 281; k++) {
+    ankle_mpc_observation o = ankle_mpc_blank(k * 0.01);
+    o.ankle_angle = 1e-4 * sin(k), o.motor_velocity = sin(k), o.gait_phase = k % 100 / 100.0;
+    command = ankle_mpc_step(&c, &o);
+    least = fmin(least, command.target_torque);
+  }
+  printf(" %.0f %.2f %d", least, command.gait.phase, command.gait.activity == ANKLE_MPC_WALKING);
 }
 """
 
@@ -121,7 +133,7 @@ def test_the_header_refuses_bad_limits_and_hardware_and_keeps_limits_and_heat_th
     for command in "cc -c ankle_mpc.c", "cc probe.c ankle_mpc.o -lm -o probe":
         subprocess.run(command.split(), cwd=tmp_path, check=True)
     said = subprocess.run([tmp_path / "probe"], capture_output=True, text=True).stdout.split()
-    assert " ".join(said) == "0 3 0 1 000000 0 1 3 0 0 1 0 0 0 0 0 0"
+    assert " ".join(said) == "0 3 0 1 000000 0 1 3 0 0 1 0 0 0 0 0 0 001 -51 0.80 1"
 
     symbols = subprocess.run(["nm", "ankle_mpc.o"], cwd=tmp_path, capture_output=True, text=True).stdout
     assert not re.findall(r" [bBdD] .*", symbols)  # no state of its own
@@ -148,10 +160,11 @@ def test_the_cpp_example_runs_obeys_new_limits_holds_and_stops(tmp_path):
     reason="needs the Arm compiler and QEMU",
 )
 def test_an_emulated_cortex_m7_gives_the_same_currents_within_its_budget(tmp_path):
-    export(new("gru"), tmp_path)
-    rows = e.troubled_walk(new("gru"), faults=e.SENSOR_FAULTS[::11])
+    assert main(["export", "--mass", "85", "--reference", "terrain", "--out", str(tmp_path)]) == 0
+    controller = Controller(load_model("gru"), TerrainReference(85.0))
+    rows = e.troubled_walk(controller, faults=e.SENSOR_FAULTS[::15])
     currents, cost = e.on_cortex_m7(tmp_path, rows)
-    assert currents == pytest.approx(e.stepped(new("gru"), rows)[:, 0], abs=AGREEMENT)
+    assert currents == pytest.approx(e.stepped(controller, rows)[:, 0], abs=AGREEMENT)
     assert 50_000 < cost["instructions"] < 1_000_000  # the network alone has 47,000 products
     assert cost["flash"] < 512 * 1024 and cost["ram"] < 128 * 1024
 

@@ -11,7 +11,7 @@ from mpc import Assisted, Command, Controller, Fault, GaitReference, MotorOff, P
 from simulation import Imperfections, ReferencePlant, generate_walk, run_closed_loop
 from simulation.faults import SensorFault
 from tests.helpers import Spy, observations, standing
-from tests.ordeals import OSL, OSL_LIMITS, OSL_SENSORS
+from tests.ordeals import OSL, OSL_LIMITS, OSL_SENSORS, Campaign
 
 
 def test_a_late_solve_is_served_from_the_last_plan(shipped, logs, reference):
@@ -131,3 +131,13 @@ def test_a_clone_goes_on_as_the_original_would(shipped, reference, kind, name, c
         currents.append(controller.step(seen[-1]).current)
         plant.advance(currents[-1])
     assert [twin.step(each).current for each in seen[250:]] == pytest.approx(currents[250:], abs=1e-6)
+
+
+def test_a_light_rotor_under_a_ringing_socket_raises_no_false_alarm_and_survives_a_flipped_velocity(walk, reference):
+    campaign = Campaign(walk, reference, "osl", Imperfections.typical(1003))
+    sound = run_closed_loop(
+        Controller(AnalyticalModel(Physics(OSL)), reference, limits=OSL_LIMITS), campaign.plant(), reference
+    )
+    assert sound.scores.fallback_share == 0 and sound.scores.current_change < 1.5
+    for phase in 0.1, 0.35, 0.6, 0.85:
+        assert campaign.outcome("flipped", ("motor_velocity",), phase, 9.0).stop_margin > 0.05

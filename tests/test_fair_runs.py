@@ -12,7 +12,7 @@ from dynamics_models import AnalyticalModel, Device, InputError, Physics
 from dynamics_models.device import ConstantRatio
 from mpc import Assisted, Command, Controller, FeedforwardPD, Limits, MotorOff, Status
 from simulation import Run, Scenario, compare, compare_suite, simulate
-from simulation.tables import REASON
+from simulation.reporting.tables import REASON
 from tests.helpers import Spy
 
 TIGHT = Limits(5.0, 200.0)

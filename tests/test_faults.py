@@ -23,8 +23,8 @@ from mpc import (
     Reference,
 )
 from simulation import Imperfections, ReferencePlant, SensorModel, generate_walk, run_closed_loop
+from simulation.experiments.step_times import recorded_ticks
 from simulation.faults import SensorFault
-from simulation.timing import recorded_ticks
 from tests.helpers import Flaky, Spy, standing
 from tests.ordeals import OTHER_FAULTS, SENSOR_FAULTS, Campaign, hostile_run
 

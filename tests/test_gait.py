@@ -23,7 +23,7 @@ from simulation import (
     string_strides,
 )
 from simulation.faults import SensorFault
-from simulation.scores import rms
+from simulation.logs import rms
 from tests.helpers import Spy
 
 LEVEL, TERRAIN = GaitReference.level_walking(85.0), TerrainReference(85.0)

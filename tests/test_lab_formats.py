@@ -10,7 +10,7 @@ from nptdms import ChannelObject, TdmsWriter
 from scipy.io import savemat
 
 from dynamics_models import InputError, import_trial, read_trial
-from dynamics_models.readers import table
+from dynamics_models.data.readers import table
 from tests.recordings import ANGLE, FRAME, TIME, TORQUE, assert_clean, mapped, write
 
 pytestmark = pytest.mark.usefixtures("folder")

@@ -14,7 +14,7 @@ import torch
 from dynamics_models import InputError, load_model
 from dynamics_models.models.graph import open_graph
 from dynamics_models.models.storage import MODEL_NAMES, SHIPPED
-from dynamics_models.networks.forecaster import Forecaster
+from dynamics_models.training.networks.forecaster import Forecaster
 from dynamics_models.training.samples import replay
 from tests.helpers import history_at
 

@@ -100,12 +100,14 @@ def test_a_users_cost_caps_the_torque(shipped, walk, reference, optimizer):
 
 
 def test_a_power_budget_is_kept(shipped, walk, reference):
-    def peak_power(optimizer):
+    def powers(optimizer):
         log = simulate(Controller(shipped("gru"), reference, optimizer), walk.between(0, 5)).log.rows(300)
         current, speed = log["motor_current"][:-1], (log["motor_velocity"][1:] + log["motor_velocity"][:-1]) / 2
-        return np.max(current * (0.8 * current + 0.00775 * speed))
+        return current * (0.8 * current + 0.00775 * speed)
 
-    assert peak_power(CVXPY(constraints=lambda plan: [plan.power <= 60])) < 100 < 130 < peak_power(SQP())
+    # The constraint takes the motor's speed from the last plan, so a tick that the wearer hurries can pass it a little.
+    bounded = powers(CVXPY(constraints=lambda plan: [plan.power <= 60]))
+    assert 57 < np.quantile(bounded, 0.97) < 63 and bounded.max() < 75 and np.mean(powers(SQP()) > 100) > 0.05
 
 
 def test_impossible_constraints_fall_back_and_nonconvex_ones_are_refused(shipped, walk, reference):

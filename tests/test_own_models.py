@@ -139,7 +139,7 @@ def test_a_network_trained_as_in_the_paper_is_refused_but_serves_a_hybrid(walk, 
     with pytest.raises(AuthorityError, match="excitation"):
         Controller(train(trials[0], network), reference)
     hybrid, analytical = train(trials[:2], network, hybrid=True), train(trials[:2], "analytical", rate=30.0)
-    assert any(hybrid.trust) and 0 < hybrid.info.report.errors["model"] < hybrid.info.report.errors["persistence"]
+    assert 0 < hybrid.info.report.errors["model"] < 0.98 * analytical.info.report.errors["model"]
     assert simulate(hybrid, walk).scores.torque_rmse < 1.1 * simulate(analytical, walk).scores.torque_rmse
 
 

@@ -10,7 +10,7 @@ from scipy.io import savemat
 
 from ankle_mpc_cli import main
 from dynamics_models import InputError, import_trial, read_trial, read_trials, train
-from dynamics_models.readers import formats
+from dynamics_models.data.readers import formats
 from mpc import GaitReference
 from simulation import Run, generate_walk
 from tests.recordings import ANGLE, FRAME, TIME, TORQUE, assert_clean, mapped, write

@@ -10,7 +10,7 @@ from dynamics_models.gait import typical_stride
 from dynamics_models.models.learned import NETWORKS
 from mpc import Controller, MotorOff
 from simulation import ReferencePlant, collect, collect_on_bench, generate_walk, simulate
-from simulation.scores import rms
+from simulation.logs import rms
 from tests.conftest import QUICK
 from tests.helpers import history_at
 

@@ -3,8 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-
-import numpy as np
+from itertools import product
 
 from dynamics_models.device import Device
 from dynamics_models.device.motion import Wearer
@@ -50,14 +49,11 @@ class Estimates:
     def of(cls, state: Estimator, device: Device, mass: float) -> "Estimates":
         """From a live view of the estimator."""
         belief = state.filter.belief
-        traits, size = belief.mean.traits, len(belief.mean.flat)  # type: ignore[attr-defined]
-        lower = np.zeros((size, size))
-        lower[np.tril_indices(size)] = belief.triangle
-        covariance = (lower + np.tril(lower, -1).T)[-len(TRAITS) :, -len(TRAITS) :]
+        traits, first = belief.mean.traits, len(belief.mean.moving.flat)  # type: ignore[attr-defined]
 
         def deviation(*names: str) -> float:
-            chosen = np.isin(TRAITS, names).astype(float)
-            return math.sqrt(max(chosen @ covariance @ chosen, 0.0))
+            pairs = map(sorted, product([first + TRAITS.index(name) for name in names], repeat=2))
+            return math.sqrt(max(sum(belief.triangle.item(high * (high + 1) // 2 + low) for low, high in pairs), 0.0))
 
         wearer = Wearer(math.exp(traits.stiffness), math.exp(traits.damping))
         rotor, volts = float(device.rotor_inertia(0.0)), device.motor.voltage

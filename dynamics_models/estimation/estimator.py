@@ -12,12 +12,12 @@ from dynamics_models.device.stepping import Motion
 from dynamics_models.estimation.belief import Belief, Traits
 from dynamics_models.estimation.currents import Currents
 from dynamics_models.estimation.filter import Evidence, Filter, filtered
-from dynamics_models.estimation.kalman import Reading
 from dynamics_models.estimation.outlook import Lessons, expectations, outlook_of
 from dynamics_models.estimation.process import Expected, flowing, motion_of, wear
 from dynamics_models.estimation.tuning import TUNING
 from dynamics_models.estimation.zero import Zero, zeroed
 from dynamics_models.gait.preview import LOAD, USUAL, Preview
+from dynamics_models.kalman import Reading
 from dynamics_models.machine import shared
 from dynamics_models.records import mapped
 from dynamics_models.signals import FEET, GRAVITY, SENSORS

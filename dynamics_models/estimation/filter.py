@@ -12,10 +12,10 @@ from dynamics_models.device.motion import coordinates, delivered_torque
 from dynamics_models.device.stepping import substeps
 from dynamics_models.estimation.belief import Belief, Moving, Traits
 from dynamics_models.estimation.currents import Currents
-from dynamics_models.estimation.kalman import Gaussian, Reading
 from dynamics_models.estimation.prior import HIGHEST, LOWEST, USUAL
 from dynamics_models.estimation.process import Expected, Impedance, Known, motion_of, moved_on, sensed_speed, shortfall
 from dynamics_models.estimation.tuning import Tuning, tuning_for
+from dynamics_models.kalman import Gaussian, Reading
 from dynamics_models.records import flattened, mapped
 from dynamics_models.signals import DEFAULT_MASS
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import casadi as ca
 
 from dynamics_models.compiled import Expression
-from dynamics_models.estimation.kalman import Reading
+from dynamics_models.kalman import Reading
 
 LARGEST_OFFSET = 0.3  # body weights; a higher level could be someone leaning on the other foot
 _FLAT = 0.022  # body weights within which a smoothed force is at rest

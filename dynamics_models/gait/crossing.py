@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from dynamics_models.gait.events import CONTACT, LONGEST_SWING
-from dynamics_models.signals import Array
+from dynamics_models.gait.events import CONTACT
+from dynamics_models.signals import LONGEST_SWING, Array
 
 CAUSE = "the force is not that of an ordinary step, as when a foot lands on the other belt or plate"
 _LEAST_SWING = 0.15  # of a stride

@@ -10,7 +10,6 @@ import casadi as ca
 import numpy as np
 
 from dynamics_models.compiled import Expression, clip, is_finite
-from dynamics_models.estimation.kalman import Reading
 from dynamics_models.gait.activity import ACTIVITY_CODES, Activity
 from dynamics_models.gait.events import LONGEST_STRIDE
 from dynamics_models.gait.marks import MARKS
@@ -19,6 +18,7 @@ from dynamics_models.gait.profile import ANCHORS, weights_of
 from dynamics_models.gait.steps import LONG_AGO, Steps, Swings, stepped, swung
 from dynamics_models.gait.terrain import Seen, Terrain, is_stride, judged, judged_by_time
 from dynamics_models.gait.typical import STAIRS
+from dynamics_models.kalman import Reading
 from dynamics_models.records import select
 from dynamics_models.signals import FEET, GAIT_SIGNALS, GRAVITY, IMU
 

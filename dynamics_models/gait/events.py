@@ -9,7 +9,6 @@ LOADED = 0.6  # body weights that a contact must reach to be a step rather than 
 SWING_FORCE = 50.0  # N; scores call anything below this swing
 FLAT = 0.18, 0.36  # phases between which the foot lies flat
 SHORTEST_STRIDE, LONGEST_STRIDE = 0.6, 2.6  # s
-LONGEST_SWING = 1.0  # s; a foot that is unloaded for longer took a step that was not measured
 
 
 def heel_strikes(load: Array) -> Array:

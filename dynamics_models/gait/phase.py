@@ -9,8 +9,8 @@ from dataclasses import dataclass, field, replace
 import casadi as ca
 
 from dynamics_models.compiled import Expression, clip
-from dynamics_models.estimation.kalman import Gaussian, Reading
 from dynamics_models.gait.events import LONGEST_STRIDE, SHORTEST_STRIDE
+from dynamics_models.kalman import Gaussian, Reading
 from dynamics_models.signals import FEET
 
 

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from dynamics_models.data.trial import Trial
 from dynamics_models.errors import InputError
 from dynamics_models.filters import low_pass
 from dynamics_models.gait.events import FLAT, SHORTEST_STRIDE, true_phase
 from dynamics_models.signals import GRAVITY, Array, require_mass
-from dynamics_models.trial import Trial
 
 TRUTHS = "true_speed", "true_slope", "true_activity"  # of a generated walk: m/s, rad, and as in `ACTIVITY_CODES`
 _FEWEST_ROWS = 10  # that can be filtered

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import casadi as ca
 
 from dynamics_models.compiled import Expression, clip
-from dynamics_models.estimation.kalman import Reading
 from dynamics_models.gait.events import CONTACT, LOADED
+from dynamics_models.kalman import Reading
 from dynamics_models.records import select
 
 LONG_AGO = 1e3  # s

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dynamics_models.data.trial import Trial
 from dynamics_models.errors import InputError, choose, require_between
 from dynamics_models.gait.activity import STEPPING, Activity
 from dynamics_models.gait.crossing import CAUSE, left_out_note, sound_strides
 from dynamics_models.gait.events import FLAT, LONGEST_STRIDE, SHORTEST_STRIDE, cycles, recorded_strides
 from dynamics_models.gait.speed import usual_swing, walking_speed
 from dynamics_models.signals import GRAVITY, Array, require_mass
-from dynamics_models.trial import Trial
 
 POINTS = 200
 PHASES = np.arange(POINTS) / POINTS

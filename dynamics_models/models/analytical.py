@@ -11,7 +11,9 @@ from dynamics_models.device.stepping import Motion, Yielding, stepped, substeps
 from dynamics_models.estimation.outlook import expectations
 from dynamics_models.models.forecast import Forecast
 from dynamics_models.models.history import Features, History, Shape, channels
-from dynamics_models.models.model import BufferedModel, ModelInfo
+from dynamics_models.models.info import ModelInfo
+from dynamics_models.models.manifest import Manifest
+from dynamics_models.models.model import BufferedModel
 from dynamics_models.models.physics import Physics
 from dynamics_models.models.residual import residual_ahead, residual_terms
 from dynamics_models.native.kernel import Kernel
@@ -26,6 +28,9 @@ class AnalyticalModel(BufferedModel):
 
     def __init__(self, physics: Physics, info: ModelInfo | None = None) -> None:
         super().__init__(info or ModelInfo("analytical", physics.signals, adaptive=True), physics)
+
+    def _stored(self) -> tuple[Manifest, dict[str, bytes]]:
+        return (Manifest.of(self.info, self.physics), {}) if type(self) is AnalyticalModel else super()._stored()
 
     @property
     def traceable(self) -> bool:

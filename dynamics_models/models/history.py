@@ -12,12 +12,12 @@ import numpy as np
 from dynamics_models.compiled import Expression
 from dynamics_models.estimation.estimates import Estimates
 from dynamics_models.estimation.estimator import HEARD, Estimator, Sensed, Wearing, estimated
-from dynamics_models.estimation.kalman import Reading
 from dynamics_models.estimation.outlook import Adaptation, expectations
 from dynamics_models.estimation.present import Present, command_map, present_of
 from dynamics_models.estimation.prior import prior_of
 from dynamics_models.estimation.process import Impedance
 from dynamics_models.gait.preview import ANGLE, LOAD, Preview
+from dynamics_models.kalman import Reading
 from dynamics_models.machine import Machine
 from dynamics_models.models.physics import Physics
 from dynamics_models.records import array_of

@@ -1,46 +1,27 @@
 """Trained networks, run as ONNX graphs without torch."""
 
+import io
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import onnxruntime as ort
 
-from dynamics_models.errors import choose, require_count
-from dynamics_models.files import Strict
+from dynamics_models.errors import choose
 from dynamics_models.models.analytical import PhysicsForecast, without_stops
 from dynamics_models.models.forecast import AffineForecast, Forecast, OffsetForecast
 from dynamics_models.models.graph import Floats, open_graph
 from dynamics_models.models.history import History
-from dynamics_models.models.model import BufferedModel, ModelInfo
+from dynamics_models.models.info import ModelInfo, NetworkSize
+from dynamics_models.models.manifest import Manifest
+from dynamics_models.models.model import BufferedModel
 from dynamics_models.models.physics import Physics
 from dynamics_models.models.translation import translated
 from dynamics_models.native.trace import tracing
 from dynamics_models.signals import Array
 
 NETWORKS = {"ffn": "ffn", "gru": "gru", "da-gru": "da-gru", "hybrid": "gru"}  # model name: its encoder
-
-
-@dataclass(frozen=True)
-class NetworkSize(Strict):
-    """How large a network is.
-
-    Attributes:
-        hidden: Units in each layer of the history encoder.
-        layers: Layers of an FFN or GRU encoder.
-        decoder: Units of the DA-GRU's decoder.
-        head: Units in each of the head's two layers.
-    """
-
-    hidden: int = 24
-    layers: int = 1
-    decoder: int = 16
-    head: int = 64
-
-    def __post_init__(self) -> None:
-        require_count(1, 2048, hidden=self.hidden, decoder=self.decoder, head=self.head)
-        require_count(1, 8, layers=self.layers)
 
 
 class LearnedModel(BufferedModel):
@@ -70,6 +51,12 @@ class LearnedModel(BufferedModel):
     def __getstate__(self) -> dict[str, object]:
         """Leave the session behind when the model goes to another process."""
         return {name: value for name, value in vars(self).items() if name != "session"}
+
+    def _stored(self) -> tuple[Manifest, dict[str, bytes]]:
+        arrays: dict[str, Any] = dict(self.weights)
+        np.savez(weights := io.BytesIO(), **arrays)
+        members = {"graph.onnx": self.graph, "weights.npz": weights.getvalue()}
+        return Manifest.of(self.info, self.physics, size=self.size), members
 
     @property
     def traceable(self) -> bool:

@@ -8,7 +8,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from dynamics_models.models.analytical import PhysicsForecast
 from dynamics_models.models.forecast import Forecast, OffsetForecast
 from dynamics_models.models.history import History
-from dynamics_models.models.model import BufferedModel, ModelInfo
+from dynamics_models.models.info import ModelInfo
+from dynamics_models.models.manifest import Manifest
+from dynamics_models.models.model import BufferedModel
 from dynamics_models.models.physics import Physics
 from dynamics_models.models.torque_network import TorqueNetwork
 from dynamics_models.signals import Array
@@ -42,6 +44,10 @@ class WindowModel(BufferedModel):
             return OffsetForecast(rolled.of_angle(), factors * rolled.departure())
 
         return correct
+
+    def _stored(self) -> tuple[Manifest, dict[str, bytes]]:
+        manifest = Manifest.of(self.info, self.physics, spec=self.network.spec, trust=self.trust)
+        return manifest, {"graph.onnx": self.network.graph}
 
 
 class RolledForecast(Forecast):

@@ -6,15 +6,15 @@ from typing import Literal
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from dynamics_models.data.resampling import resampled
+from dynamics_models.data.trial import Trial
 from dynamics_models.errors import InputError
 from dynamics_models.filters import causal_low_pass, low_pass
 from dynamics_models.gait.events import heel_strikes, strides
-from dynamics_models.resampling import resampled
 from dynamics_models.signals import GRAVITY, Array, require_mass
 from dynamics_models.study.protocol import FILTER_ORDER, INPUTS, Protocol
 from dynamics_models.training.logs import common_sensors, has_ground_force, wearer_mass
 from dynamics_models.training.samples import Ticks
-from dynamics_models.trial import Trial
 
 Part = Literal["training", "validation", "test"]
 Filtering = Literal["zero-phase", "causal", "unfiltered"]

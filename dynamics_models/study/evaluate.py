@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from dynamics_models.data.trial import Trial
 from dynamics_models.device import Device
 from dynamics_models.errors import InputError, choose, require_count, require_extra
 from dynamics_models.models.model import Model
@@ -19,7 +20,6 @@ from dynamics_models.study.dataset import Dataset, Filtering
 from dynamics_models.study.evaluation import Evaluation, score_predictions
 from dynamics_models.study.protocol import TABLE_1, Protocol
 from dynamics_models.training.settings import Training
-from dynamics_models.trial import Trial
 
 PAPER_NETWORKS = ("ffn", "gru", "da-gru")
 

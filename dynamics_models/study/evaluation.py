@@ -14,13 +14,13 @@ from dynamics_models.gait.events import cycles
 from dynamics_models.models.torque_network import TorqueNetwork
 from dynamics_models.signals import Array
 from dynamics_models.study.dataset import Dataset
+from dynamics_models.study.errors import PARTS
 from dynamics_models.study.protocol import STANCE_FORCE, TABLE_2
 from dynamics_models.training.samples import Ticks
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-PARTS = ("cycle", "stance", "swing")
 KEYS = ["model", "lead", "inputs"]
 _MEASURES = {"rmse": ("RMSE, {unit}", 3), "percent_rmse": ("RMSE, %", 1), "pcc": ("PCC", 3)}
 

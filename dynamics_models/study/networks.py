@@ -5,11 +5,12 @@ import torch
 from torch import Tensor, nn
 
 from dynamics_models.errors import choose
-from dynamics_models.models.torque_network import NetworkSpec, TorqueNetwork
-from dynamics_models.networks.encoders import ENCODERS
-from dynamics_models.networks.export import export
-from dynamics_models.networks.loop import accelerator, fit, seeded
+from dynamics_models.models.network_spec import NetworkSpec
+from dynamics_models.models.torch_export import export
+from dynamics_models.models.torque_network import TorqueNetwork
 from dynamics_models.study.dataset import Dataset, windows
+from dynamics_models.training.networks.encoders import ENCODERS
+from dynamics_models.training.networks.loop import accelerator, fit, seeded
 from dynamics_models.training.settings import EpochCallback, Training
 
 

@@ -5,10 +5,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from dynamics_models.plotting import axes_or_new, colour_of, draw_band
-from dynamics_models.study.evaluation import PARTS, Evaluation
+from dynamics_models.study.errors import PARTS, Errors
 
 
-def plot_predictions(result: Evaluation, lead: int, ax: Axes | None) -> Axes:
+def plot_predictions(result: Errors, lead: int, ax: Axes | None) -> Axes:
     """Mean and spread of the measured torque and of each prediction at one lead."""
     ax = axes_or_new(ax)
     for (name, ahead), values in result.curves.items():
@@ -22,7 +22,7 @@ def plot_predictions(result: Evaluation, lead: int, ax: Axes | None) -> Axes:
     return ax
 
 
-def study_figure(result: Evaluation) -> Figure:
+def study_figure(result: Errors) -> Figure:
     """For each lead: the predictions, then RMSE and %RMSE with their standard errors."""
     strides = result.strides
     leads = sorted(set(strides["lead"]))

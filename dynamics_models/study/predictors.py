@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from dynamics_models.data.trial import Trial
 from dynamics_models.device import Device
 from dynamics_models.gait import Stride, typical_stride
 from dynamics_models.gait.events import LONGEST_STRIDE, strides
@@ -13,7 +14,6 @@ from dynamics_models.training.identify import elementwise
 from dynamics_models.training.logs import at_rate, common_sensors
 from dynamics_models.training.samples import Ticks, replay
 from dynamics_models.training.unweighed import is_unweighed, with_expected_force
-from dynamics_models.trial import Trial
 
 RIDGE_WINDOW = 20
 _CHUNK = 4096  # windows gathered at a time

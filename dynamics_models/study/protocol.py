@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from dynamics_models.errors import require_between
-from dynamics_models.models.learned import NetworkSize
+from dynamics_models.models.info import NetworkSize
 from dynamics_models.signals import SENSORS, require_rate
 from dynamics_models.training.settings import Schedule, Training
 

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from dynamics_models.data.trial import Trial
 from dynamics_models.errors import InputError
 from dynamics_models.gait.events import LONGEST_STRIDE
 from dynamics_models.gait.preview import LOAD
 from dynamics_models.models.history import History
-from dynamics_models.models.model import ModelInfo
+from dynamics_models.models.info import ModelInfo
 from dynamics_models.models.physics import LAGS, Physics
 from dynamics_models.models.torque_network import TorqueNetwork
 from dynamics_models.models.windowed import RolledForecast, WindowModel
@@ -17,7 +18,6 @@ from dynamics_models.signals import Array
 from dynamics_models.training import authority
 from dynamics_models.training.samples import Ticks, replay
 from dynamics_models.training.unweighed import Followed
-from dynamics_models.trial import Trial
 
 _PROBES = 600  # ticks of the logs at which the network is run
 _TRUST = 0.2  # of the fitted correction, since a controller's currents are not those of the logs

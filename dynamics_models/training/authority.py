@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from dynamics_models.device import Device
-from dynamics_models.models.model import Authority
+from dynamics_models.models.info import Authority
 from dynamics_models.signals import Array
 
 LEAST_EXCITATION = 0.04  # of the motor's largest current

@@ -13,11 +13,11 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from dynamics_models.compiled import Expression, clip
+from dynamics_models.data.trial import Trial
 from dynamics_models.device import Device
 from dynamics_models.errors import InputError
 from dynamics_models.signals import Array
 from dynamics_models.training.identify import elementwise, label_restates_motion, near_supply, velocity_of
-from dynamics_models.trial import Trial
 
 _BLUR = 0.02  # s, the standard deviation of the Gaussian filter on both sides of the balance
 _EDGE = 0.1  # s left out at each end of a trial, and around each touch of a hard stop

@@ -8,11 +8,11 @@ import numpy as np
 from scipy.optimize import lsq_linear
 
 from dynamics_models.compiled import Expression, function, in_place
+from dynamics_models.data.trial import Trial
 from dynamics_models.device import Cam, Device, Friction
 from dynamics_models.device.motion import delivered_torque, mean_current
 from dynamics_models.gait.events import true_phase
 from dynamics_models.signals import GRAVITY, Array
-from dynamics_models.trial import Trial
 
 _SURE_SUPPLY = 0.72  # of the described voltage, above which the current may not have flowed
 _MOST_ROWS = 200_000  # more add nothing to a fit of a few dozen numbers

@@ -9,11 +9,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from dynamics_models.data.trial import Trial
 from dynamics_models.device import Device
 from dynamics_models.signals import Array
 from dynamics_models.training.balance import Balance
 from dynamics_models.training.walking import in_swing
-from dynamics_models.trial import Trial
 
 # Shares of the label's standard deviation, which is about 45 Nm in walking.
 _MOST_NOISE = 0.18

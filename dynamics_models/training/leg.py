@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from dynamics_models.data.trial import Trial
 from dynamics_models.device.motion import Wearer
 from dynamics_models.estimation.belief import Traits
 from dynamics_models.estimation.prior import HIGHEST, LOWEST, KnownLeg
@@ -15,7 +16,6 @@ from dynamics_models.signals import Array
 from dynamics_models.training.identify import DeviceFit, fit_device
 from dynamics_models.training.samples import replay
 from dynamics_models.training.unweighed import Followed
-from dynamics_models.trial import Trial
 
 _TRIALS, _SECONDS = 4, 45.0  # that the estimator is run on; it has long settled by then
 _LABEL_DELAYS = 0.0, 0.002, 0.004, 0.006, 0.009, 0.013, 0.02  # s that are tried

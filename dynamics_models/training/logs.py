@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from dynamics_models.data.labels import require_measured_label
+from dynamics_models.data.trial import Trial
 from dynamics_models.device import Device
 from dynamics_models.errors import InputError
-from dynamics_models.labels import require_measured_label
 from dynamics_models.signals import DEFAULT_MASS, FEET, GRAVITY
-from dynamics_models.trial import Trial
 
 
 def check_log(trial: Trial, signals: Sequence[str], device: Device) -> None:

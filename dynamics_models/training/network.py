@@ -10,16 +10,16 @@ from dynamics_models.device.stepping import Motion
 from dynamics_models.estimation.present import Present
 from dynamics_models.estimation.process import Impedance
 from dynamics_models.models.history import PRESENT
+from dynamics_models.models.info import ModelInfo
 from dynamics_models.models.learned import LearnedModel
-from dynamics_models.models.model import ModelInfo
 from dynamics_models.models.physics import Physics
-from dynamics_models.networks.export import export
-from dynamics_models.networks.forecaster import Forecaster
-from dynamics_models.networks.loop import accelerator, fit, seeded
+from dynamics_models.models.torch_export import export
 from dynamics_models.records import array_of
 from dynamics_models.signals import Array
 from dynamics_models.training.authority import is_excited
 from dynamics_models.training.identify import thin
+from dynamics_models.training.networks.forecaster import Forecaster
+from dynamics_models.training.networks.loop import accelerator, fit, seeded
 from dynamics_models.training.samples import Samples, Ticks
 from dynamics_models.training.settings import EpochCallback, Training
 

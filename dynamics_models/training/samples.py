@@ -9,6 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from dynamics_models.compiled import in_place
+from dynamics_models.data.trial import Trial
 from dynamics_models.errors import InputError
 from dynamics_models.estimation.estimator import HEARD
 from dynamics_models.gait import Follower, Preview
@@ -19,7 +20,6 @@ from dynamics_models.models.model import Model
 from dynamics_models.models.physics import Physics
 from dynamics_models.signals import FEET, GAIT_SIGNALS, GRAVITY, Array
 from dynamics_models.training.unweighed import EXPECTED_FORCE, Followed, profile_of
-from dynamics_models.trial import Trial
 
 Ticks = NDArray[np.int64]
 _CHUNK = 8192  # ticks that are evaluated at once

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 
 from dynamics_models.errors import require_between, require_count, require_non_negative, require_positive
 from dynamics_models.files import Strict
-from dynamics_models.models.learned import NetworkSize
-from dynamics_models.models.model import MAX_HORIZON
+from dynamics_models.models.info import MAX_HORIZON, NetworkSize
 
 EpochCallback = Callable[[int, float], None]  # epoch number and validation loss
 

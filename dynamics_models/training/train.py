@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from dynamics_models.data.trial import Trial
 from dynamics_models.device import Device
 from dynamics_models.errors import InputError, choose
 from dynamics_models.models.model import Model
@@ -13,7 +14,6 @@ from dynamics_models.training.logs import common_sensors
 from dynamics_models.training.settings import Training
 from dynamics_models.training.trainer import Trainer
 from dynamics_models.training.unweighed import Followed, is_unweighed
-from dynamics_models.trial import Trial
 
 
 def train(

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from dynamics_models.data.trial import Trial
 from dynamics_models.gait import Follower, Stride
 from dynamics_models.gait.preview import LOAD
 from dynamics_models.gait.profile import Profile
 from dynamics_models.signals import GAIT_SIGNALS, GRAVITY, IMU
-from dynamics_models.trial import Trial
 
 EXPECTED_FORCE = "force_is_expected"  # a column that marks a trial whose `grf_prosthesis` was not measured
 Followed = Stride | Profile

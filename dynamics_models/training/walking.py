@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import binary_erosion
 
+from dynamics_models.data.trial import Trial
 from dynamics_models.gait.events import true_phase
 from dynamics_models.signals import Array
-from dynamics_models.trial import Trial
 
 _PERCENTILES = 2, 98  # of the force, that stand for no load and full load
 _LEAST_STEP = 150.0  # N between those two

@@ -18,8 +18,8 @@ from dynamics_models.native.arithmetic import ARITHMETIC
 from dynamics_models.native.source import FRAME, declaration
 from dynamics_models.native.trace import DOUBLE, SINGLE
 from dynamics_models.signals import UNITS
-from mpc.command import STATUS_CODES
-from mpc.export.routines import FAULT_BITS, Exported
+from mpc.command import FAULT_BITS, STATUS_CODES
+from mpc.export.routines import Exported
 from mpc.guarded import GuardedController
 from mpc.limits import RANGES
 

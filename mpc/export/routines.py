@@ -13,12 +13,10 @@ from dynamics_models.native.flow import when
 from dynamics_models.native.source import Source
 from dynamics_models.records import array_of, view
 from dynamics_models.signals import Array
-from mpc.command import STATUS_CODES, Fault, Status
+from mpc.command import FAULT_BITS, STATUS_CODES, Status
 from mpc.limiter import Allowed
 from mpc.limits import OPTIONAL, RANGES, Limits, angle_range, current_range
 from mpc.routine import Action, Host, Routine
-
-FAULT_BITS = {fault: 1 << bit for bit, fault in enumerate(Fault)}
 
 
 @dataclass

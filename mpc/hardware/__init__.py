@@ -7,6 +7,7 @@ from mpc.hardware.open_source_leg import OpenSourceLeg, Wiring
 from mpc.hardware.recorder import Recorder
 from mpc.hardware.replay import replay
 from mpc.hardware.report import DriveReport
+from mpc.hardware.steps import Step
 
 __all__ = [
     "DriveReport",
@@ -15,6 +16,7 @@ __all__ = [
     "LegStopped",
     "OpenSourceLeg",
     "Recorder",
+    "Step",
     "StopFailed",
     "UnloadedCheck",
     "Wiring",

@@ -13,7 +13,7 @@ from dynamics_models.signals import DEFAULT_RATE, Array
 from mpc.command import Command
 from mpc.hardware.leg import Leg
 from mpc.observation import Observation, as_number
-from mpc.supervision.wording import likely_cause
+from mpc.wording import likely_cause
 
 _PERIOD = 1 / DEFAULT_RATE  # s
 _ACCELERATION = 30.0  # rad/s² that the nudges aim for

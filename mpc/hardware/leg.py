@@ -21,6 +21,8 @@ from mpc.hardware.exits import catch_signals, guard
 from mpc.hardware.output import Output, Ticket
 from mpc.hardware.recorder import Recorder
 from mpc.hardware.report import DriveMonitor, DriveReport, current_noise
+from mpc.hardware.steps import Step
+from mpc.hardware.subscription import subscribed
 from mpc.hardware.watchdog import Watchdog
 from mpc.limiter import Limiter
 from mpc.limits import Limits
@@ -170,7 +172,9 @@ class Leg(ABC):
             command = step_with(controller, self.observation, self.current)
             self._output.send(self._limited(as_number(command.current), interval), ticket)
             if recorder is not None:
-                recorder.record(self.observation, command, self.current, sync)
+                recorder.record(
+                    self.observation, command, self.current, sync, controller=controller, limits=self.limits
+                )
         return command
 
     def run(
@@ -181,11 +185,14 @@ class Leg(ABC):
         rate: float = 200.0,
         recorder: Recorder | None = None,
         sync: Callable[[], float] = float,
+        subscriber: Callable[[Step], object] | None = None,
     ) -> dict[Status, int]:
         """Step at `rate` Hz for `duration` s. The last current stays on for `patience`, for the next controller.
 
         Args:
             sync: Reads a signal that the lab's other instruments record too, such as a trigger.
+            subscriber: Is given each `Step`, in order, from another thread. The loop never waits for it: if it falls
+                1000 steps behind, it misses the oldest.
 
         Returns:
             How many steps had each status.
@@ -199,12 +206,14 @@ class Leg(ABC):
             require_positive(duration=duration)
             require_rate(rate)
             self._catch_signals()
-            with _collections_kept_short():
+            with _collections_kept_short(), subscribed(subscriber) as offer:
                 due = started = self.clock()
                 while due < started + duration - 1e-9:
                     trigger = sync()
                     self._output.require_running(ticket)
-                    counts[Status(self.step(controller, recorder, trigger).status)] += 1
+                    command = self.step(controller, recorder, trigger)
+                    counts[Status(command.status)] += 1
+                    offer(controller, self.observation, command, self.current, trigger, self.limits)
                     due = max(due + 1 / rate, self.clock())  # after a stall, no burst of steps to catch up
                     self.sleep(max(due - self.clock(), 0.0))
             self._output.require_running(ticket)

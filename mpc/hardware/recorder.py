@@ -1,33 +1,37 @@
 """Writing a run to disk from another thread, so that a slow disk never delays a tick."""
 
 import math
+import os
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Self
 
 from dynamics_models import AnkleMpcError, InputError
 from dynamics_models.files import PathLike, writable_file
 from dynamics_models.gait.activity import ESTIMATED_GAIT
 from dynamics_models.signals import DEFAULT_RATE, require_rate
-from mpc.command import STATUS_CODES, Command
+from mpc.command import STATUS_CODES, Command, Steppable
 from mpc.hardware.durable_file import DurableFile
 from mpc.hardware.exits import log
+from mpc.hardware.notes import Notes, notes_beside
+from mpc.hardware.steps import Insight, Step
+from mpc.limits import Limits
 from mpc.observation import Observation, as_number
 
 _WAKE = 0.05  # s between writes: few enough rows that formatting them holds the interpreter only briefly
 _HEADER_AFTER = 6  # wakes that slow sensors have to show up before the columns are fixed
 _SYNC_EVERY = 8  # writes between waits for the disk
 _BACKLOG = 1_000_000  # rows kept while the disk is stalled
-_OWN = "motor_current", "target_torque", "target_angle", "status", "step_time", "sync", *ESTIMATED_GAIT
+_OWN = "motor_current", "target_torque", "target_angle", "status", "step_time", "sync", "faults", *ESTIMATED_GAIT
 
 
 class Recorder:
     """A CSV trial that grows by whole rows, so it opens even after the process is killed. Use it in a `with` block.
 
-    Its columns are the signals that the first observations have, and `motor_current`, `target_torque`,
-    `target_angle`, `status`, `step_time`, `sync` and the estimated gait. A failed reading is a blank cell.
+    Its columns are the signals that the first observations have, what was sent and asked for, the status and faults,
+    and what the controller estimated; docs/watching.md lists them. A failed reading is a blank cell. Beside `walk.csv`
+    goes `walk.notes.jsonl`, with the set-up and the reason for each change of status.
 
     Trouble with the disk never ends a run. It is logged as it happens, and shows in `error`. The rows are kept, and if
     the file is still incomplete at the end, `close` saves them in the system's temporary folder and raises.
@@ -48,14 +52,19 @@ class Recorder:
         on_error: Callable[[str], object] | None = None,
     ) -> None:
         require_rate(rate)
-        try:
-            self._file = DurableFile(writable_file(path))
-        except FileExistsError:
-            raise InputError(f"{path} exists, and a recording never replaces a file") from None
-        self.path, self._period = Path(path), 1 / rate
-        self._rows: deque[tuple[dict[str, object], Command, float, float]] = deque(maxlen=_BACKLOG)
+        self.path = writable_file(path)
+        if taken := next((each for each in (self.path, notes_beside(self.path)) if os.path.lexists(each)), None):
+            raise InputError(f"{taken} exists, and a recording never replaces a file")
+        self._file = DurableFile(self.path)
+        self._notes_file = DurableFile(notes_beside(self.path))
+        self._notes = Notes()
+        self._insight = Insight()
+        self._period = 1 / rate
+        self._rows: deque[Step] = deque(maxlen=_BACKLOG)
         self._promised = list(signals)
         self._names: list[str] = []
+        self._known: dict[str, object] = {}  # the last value of each column that a controller may stop giving
+        self._ending = ""
         self._targets = deque([(-math.inf, 0.0, 0.0)] * 2, maxlen=2)
         self._closing = threading.Event()
         self._on_error = on_error
@@ -67,7 +76,8 @@ class Recorder:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: object, *details: object) -> None:
+    def __exit__(self, kind: object, cause: BaseException | None, traceback: object) -> None:
+        self._ending = "" if cause is None else f"{type(cause).__name__}: {cause}"
         try:
             self.close()
         except AnkleMpcError as error:
@@ -81,10 +91,23 @@ class Recorder:
         return "; ".join(filter(None, (self._trouble, self._loss)))
 
     def record(
-        self, observation: Observation, command: Command, current: float | None = None, sync: float = 0.0
+        self,
+        observation: Observation,
+        command: Command,
+        current: float | None = None,
+        sync: float = 0.0,
+        *,
+        controller: Steppable | None = None,
+        limits: Limits | None = None,
     ) -> None:
-        """Queue one row. `current` is what was really sent, A, if that differs from the command."""
-        self._rows.append((vars(observation).copy(), command, command.current if current is None else current, sync))
+        """Queue one row.
+
+        Args:
+            current: What was really sent, A, if that differs from the command.
+            controller: That gave the command, for its estimates and its set-up.
+            limits: Any that applied beside the controller's own.
+        """
+        self._rows.append(self._insight.step(controller, observation, command, current, sync, limits))
 
     def close(self) -> None:
         """Write what is left. Raises if anything was lost along the way."""
@@ -94,6 +117,7 @@ class Recorder:
         self._thread.join()
         rescue = self._rescue() if self._trouble else ""
         self._file.close()
+        self._notes_file.close()
         if self.error:
             raise AnkleMpcError(f"{self.path} is incomplete: {self.error}{rescue}")
 
@@ -123,7 +147,12 @@ class Recorder:
             self._loss = "the disk stalled, and rows were dropped"
         due = self._rows and (self._names or last or wakes > _HEADER_AFTER)
         block = self._text().encode() if due else b""
-        self._trouble = self._file.append(block, sync=last or wakes % _SYNC_EVERY == 0)
+        if last:
+            self._notes.end(self._ending)
+        notes = self._notes.taken().encode()
+        trouble = self._file.append(block, sync=last or wakes % _SYNC_EVERY == 0)
+        unnoted = self._notes_file.append(notes, sync=last)
+        self._trouble = trouble or (unnoted and f"its notes: {unnoted}")
 
     def _announce(self) -> None:
         message = f"{self.path} is incomplete: {self.error}"
@@ -135,24 +164,31 @@ class Recorder:
                 log.exception("the recorder's on_error failed")
 
     def _text(self) -> str:
-        rows, lines = [self._rows.popleft() for _ in range(len(self._rows))], []
+        steps, lines = [self._rows.popleft() for _ in range(len(self._rows))], []
         if not self._names:
-            heard = [name for row in rows for name, value in row[0].items() if value is not None and name not in _OWN]
-            self._names = list(dict.fromkeys([*heard, *self._promised]))
-            lines.append(",".join([*self._names, *_OWN]))
-        for signals, command, current, sync in rows:
-            if late := [k for k, v in signals.items() if v is not None and k not in self._names and k not in _OWN]:
+            self._known = {name: value for step in steps for name, value in step.further().items()}
+            heard = [name for step in steps for name, value in vars(step.observation).items() if value is not None]
+            taken = {*_OWN, *self._known}
+            self._names = [name for name in dict.fromkeys([*heard, *self._promised]) if name not in taken]
+            lines.append(",".join([*self._names, *_OWN, *self._known]))
+        columns = {*self._names, *_OWN, *self._known}
+        for step in steps:
+            signals, command = vars(step.observation), step.command
+            if late := [name for name, value in signals.items() if value is not None and name not in columns]:
                 self._loss = f"{late[0]} began too late to get a column; name it in `signals`"
+            self._known |= {name: value for name, value in step.further().items() if name in self._known}
             own = (
-                current,
+                step.current,
                 *self._target(as_number(signals["time"]), command),
                 STATUS_CODES.get(command.status, 1),
                 command.solve_time,
-                sync,
+                step.sync,
+                command.fault_bits,
                 *command.gait.numbers,
             )
-            values = map(as_number, (*map(signals.get, self._names), *own))
+            values = map(as_number, (*map(signals.get, self._names), *own, *self._known.values()))
             lines.append(",".join(f"{value:.16g}" if math.isfinite(value) else "" for value in values))
+            self._notes.take(step)
         return "\n".join(lines) + "\n"
 
     def _target(self, now: float, command: Command) -> tuple[float, float]:

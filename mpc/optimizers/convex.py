@@ -79,7 +79,7 @@ class CVXPY(Optimizer):
         def solve(forecast: Forecast, time_is_up: Callable[[], bool]) -> tuple[Array, Array]:
             guess = problem.guess()
             matrix = forecast.linearize(guess)
-            model.value, residuals.value = matrix, np.hstack([problem.tracking(matrix), problem.effort])
+            model.value, residuals.value = matrix, problem.residuals(matrix)
             speed.value = problem.motor_speeds(guess @ matrix[:-1] + matrix[-1])
             for parameter, values in zip(bounds, (problem.lower, problem.upper, problem.soft_low, problem.soft_high)):
                 parameter.value = values

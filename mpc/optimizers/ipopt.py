@@ -13,6 +13,8 @@ from mpc.optimizers.optimizer import Optimizer, Solver
 from mpc.problem import TrackingProblem
 from mpc.rung import Failure
 
+_ABSURD = 1e30  # cost
+
 
 @dataclass(frozen=True)
 class IPOPT(Optimizer):
@@ -86,12 +88,13 @@ class _Program:
     def _expand(self, plan: Array) -> tuple[float, Array, Array]:
         """The cost, its gradient and its Gauss-Newton Hessian."""
         problem, matrix = self._problem, self._forecast.linearize(plan)
-        outputs = (plan @ matrix[:-1] + matrix[-1])[None]
-        hessian, gradient = problem.quadratic(matrix)
-        excess = problem.excess(outputs @ problem.soft)[0]
-        soft = matrix[:-1] @ problem.soft * (excess != 0)
-        cost = problem.cost(plan[None], outputs).item()
-        return cost, 2 * (hessian @ plan + gradient + soft @ excess), 2 * (hessian + soft @ soft.T)
+        excess = problem.excess((plan @ matrix[:-1] + matrix[-1]) @ problem.soft)
+        rows = problem.residuals(matrix)
+        errors = np.concatenate([plan @ rows[:-1] + rows[-1], excess])
+        if not errors @ errors < _ABSURD:
+            raise Failure("the forecast or the reference is not finite")
+        slopes = np.hstack([rows[:-1], matrix[:-1] @ problem.soft * (excess != 0)])
+        return errors @ errors, 2 * slopes @ errors, 2 * slopes @ slopes.T
 
     def _at(self, inputs: Sequence[Array]) -> tuple[float, Array, Array]:
         if self._error is None and not np.array_equal(inputs[0], self._point):

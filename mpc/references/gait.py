@@ -44,7 +44,7 @@ class GaitReference(CompiledReference):
     @classmethod
     def from_csv(cls, path: PathLike, mass: float, wearer_mass: float | None = None) -> "GaitReference":
         """Like `from_trial`, from a file: a walk over `time`, or one stride over `phase`."""
-        from dynamics_models.readers.strides import read_stride
+        from dynamics_models.gait.stride_files import read_stride
 
         return cls(read_stride(path, mass), mass if wearer_mass is None else wearer_mass)
 

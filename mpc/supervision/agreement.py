@@ -7,8 +7,8 @@ import casadi as ca
 from dynamics_models import Device
 from dynamics_models.compiled import Expression, clip
 from dynamics_models.estimation.estimator import Estimator
-from dynamics_models.estimation.kalman import Reading
 from dynamics_models.gait.preview import ANGLE, Preview
+from dynamics_models.kalman import Reading
 from mpc.supervision.spring import Interval, Spring, deflected
 
 _DRIFT = 0.035, 0.07  # rad by which the two may drift apart, beyond what an uncertain lag or spring explains: on a

@@ -9,8 +9,8 @@ import casadi as ca
 from dynamics_models import Device
 from dynamics_models.compiled import Expression, is_finite
 from dynamics_models.estimation.estimator import Estimator
-from dynamics_models.estimation.kalman import Reading
 from dynamics_models.gait.preview import LOAD, Preview
+from dynamics_models.kalman import Reading
 from dynamics_models.records import select
 from dynamics_models.signals import FEET, GRAVITY, IMU
 from mpc.supervision.agreement import Agreement, agreed

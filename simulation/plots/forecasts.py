@@ -7,22 +7,23 @@ from matplotlib.axes import Axes
 
 from dynamics_models import Forecast, Model
 from dynamics_models.plotting import axes_or_new, colour_of, draw_band, plain
-from dynamics_models.signals import Array
+from dynamics_models.signals import GAIT_SIGNALS, Array
 from dynamics_models.training.authority import step_response
 from dynamics_models.training.logs import at_rate
 from dynamics_models.training.samples import replay
+from simulation.logs import Logged
 from simulation.plots.cycle import over_strides
 from simulation.plots.series import series_of
-from simulation.run import Run
 
 
-def _forecasts(run: Run, model: Model, every: int = 1) -> Iterator[tuple[float, Forecast, Array]]:
+def _forecasts(run: Logged, model: Model, every: int = 1) -> Iterator[tuple[float, Forecast, Array]]:
     """Replay the run: each tick's time, the model's forecast, and the currents that followed."""
-    names = *model.info.signals, *(name for name in ("grf_prosthesis", "grf_intact") if name in run.log)
+    names = *model.info.signals, *(name for name in GAIT_SIGNALS if name in run.log)
     log, horizon = at_rate(run.log, names, model.rate), model.default_horizon
     history, mass = model.new_history(horizon, run.mass), run.mass or model.physics.mass
     forecast = model.bind(history)
-    for row in replay(log, history, getattr(run.reference, "stride", None), mass):
+    profile = run.reference and run.reference.profile(mass)
+    for row in replay(log, history, None if not profile or profile.manner.given else profile, mass):
         if row % every == 0 and row < len(log) - horizon:
             yield (
                 log.start + row / model.rate,
@@ -31,7 +32,7 @@ def _forecasts(run: Run, model: Model, every: int = 1) -> Iterator[tuple[float, 
             )
 
 
-def plot_forecasts(run: Run, model: Model, span: tuple[float, float] = (4.0, 5.5), ax: Axes | None = None) -> Axes:
+def plot_forecasts(run: Logged, model: Model, span: tuple[float, float] = (4.0, 5.5), ax: Axes | None = None) -> Axes:
     """The model's torque forecasts under the currents that followed, over what happened in `span` seconds."""
     ax, time, name = axes_or_new(ax), run.log["time"], model.info.name
     torque, _, label = series_of(run, "ankle_torque")
@@ -48,7 +49,7 @@ def plot_forecasts(run: Run, model: Model, span: tuple[float, float] = (4.0, 5.5
     return ax
 
 
-def plot_torque_per_amp(run: Run, models: Mapping[str, Model], ax: Axes | None = None) -> Axes:
+def plot_torque_per_amp(run: Logged, models: Mapping[str, Model], ax: Axes | None = None) -> Axes:
     """Each model's belief, over the gait cycle, of the mean torque that one more ampere gives in 50 ms."""
     ax = axes_or_new(ax)
     for name, model in models.items():

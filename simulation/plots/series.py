@@ -4,10 +4,10 @@ import numpy as np
 
 from dynamics_models.errors import choose
 from dynamics_models.signals import Array
-from simulation.run import Run
+from simulation.logs import Logged
 
 
-def series_of(run: Run, signal: str) -> tuple[Array, Array | None, str]:
+def series_of(run: Logged, signal: str) -> tuple[Array, Array | None, str]:
     """A signal in the units of a report: its values, its target's if it has one, and an axis label."""
     log, mass, unit = run.log, run.mass or 1.0, "Nm" if run.mass is None else "Nm/kg"
     # With no torque sensor, the torque's plot shows the target alone.

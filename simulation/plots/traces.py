@@ -6,17 +6,17 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from dynamics_models.plotting import axes_or_new, colour_of, line_of, plain
+from dynamics_models.signals import Array
 from mpc import Status
+from simulation.logs import WARM_UP, Logged
 from simulation.plots.cycle import over_strides
 from simulation.plots.series import series_of
-from simulation.run import Run
-from simulation.scores import WARM_UP
 
 _SPAN_COLOURS = {1: "#F0E442", 2: "#E69F00", 3: "#D55E00"}  # by status code
 
 
 def plot_trace(
-    run: Run, signal: str = "ankle_torque", ax: Axes | None = None, span: tuple[float, float] | None = None
+    run: Logged, signal: str = "ankle_torque", ax: Axes | None = None, span: tuple[float, float] | None = None
 ) -> Axes:
     """One signal and its target over `span` seconds, shaded wherever the status was not "ok"."""
     ax, time = axes_or_new(ax), run.log["time"]
@@ -25,16 +25,21 @@ def plot_trace(
     ax.plot(time[shown], values[shown], **line_of(run.log.name))
     if target is not None:
         ax.plot(time[shown], target[shown], "k:", label="target")
-    for code, colour in _SPAN_COLOURS.items():
-        if (where := run.log["status"][shown] == code).any():
-            style = {"color": colour, "alpha": 0.3, "linewidth": 0, "label": list(Status)[code].value}
-            ax.fill_between(time[shown], 0, 1, where=where, transform=ax.get_xaxis_transform(), **style)  # type: ignore[arg-type]
+    shade_statuses(ax, time[shown], run.log["status"][shown])
     ax.set(xlabel="time, s", ylabel=label)
     ax.legend(fontsize="small", frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     return ax
 
 
-def plot_loop(runs: Mapping[str, Run], ax: Axes | None = None) -> Axes:
+def shade_statuses(ax: Axes, time: Array, codes: Array) -> None:
+    """Wherever the status was not "ok"."""
+    for code, colour in _SPAN_COLOURS.items():
+        if (where := codes == code).any():
+            style = {"color": colour, "alpha": 0.3, "linewidth": 0, "label": list(Status)[code].value}
+            ax.fill_between(time, 0, 1, where=where, transform=ax.get_xaxis_transform(), **style)  # type: ignore[arg-type]
+
+
+def plot_loop(runs: Mapping[str, Logged], ax: Axes | None = None) -> Axes:
     """Mean torque against mean angle over the stride. The area inside is the ankle's net work."""
     ax = axes_or_new(ax)
     for name, run in runs.items():
@@ -49,7 +54,7 @@ def plot_loop(runs: Mapping[str, Run], ax: Axes | None = None) -> Axes:
     return ax
 
 
-def plot_tick_times(runs: Mapping[str, Run], ax: Axes | None = None) -> Axes:
+def plot_tick_times(runs: Mapping[str, Logged], ax: Axes | None = None) -> Axes:
     """The share of steps that took longer than each time, on this machine."""
     ax = axes_or_new(ax)
     for name, run in runs.items():

@@ -36,7 +36,7 @@ class Walk:
     @classmethod
     def from_csv(cls, path: PathLike, mass: float, wearer_mass: float = DEFAULT_MASS) -> "Walk":
         """Like `from_trial`, from a file."""
-        from dynamics_models.readers.trials import read_trial
+        from dynamics_models.data.readers.trials import read_trial
 
         return cls.from_trial(read_trial(path, mass), mass, wearer_mass)
 

@@ -1,0 +1,1 @@
+"""Trials, their torque labels, and the readers of labs' files."""

@@ -1,0 +1,1 @@
+"""Comparisons, the scenario suite, data collection, searches and timings."""
