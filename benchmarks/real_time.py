@@ -1,18 +1,27 @@
-"""A 200 Hz loop on the wall clock, with the adapter and the recorder, and a plant behind the drivers."""
+"""A 200 Hz loop on the wall clock, with the adapter and the recorder, and a plant behind the drivers.
+
+It takes turns between running alone, beside `ankle-mpc monitor`, just after that is killed, and with a subscriber.
+"""
 
 import argparse
+import subprocess
+import sys
 import tempfile
 import time
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from dynamics_models import Device, Schedule, Training, read_trial, train
 from mpc import Controller, Limits
 from mpc.hardware import Recorder, Wiring
 from simulation import ReferencePlant, SensorModel, collect, generate_walk
 from simulation.osl import Rig
+
+WAYS = "alone", "monitored", "monitor killed", "subscribed"
+ROUNDS = 3
 
 
 def main():
@@ -30,7 +39,7 @@ def main():
         signals=["ankle_angle", "motor_velocity", "grf_prosthesis"],
     )
     model = train(logs, "gru", device=device, mass=85.0, settings=Training(schedule=Schedule(10)))
-    walk, times = generate_walk(seconds + 5, seed=1), []
+    walk, times, turns = generate_walk(seconds + 5, seed=1), [], {}
     controller = Controller(model, walk.reference(), limits=limits)
     rig = Rig(plant(walk, device, rate=1000.0), real_time=True)
     with tempfile.TemporaryDirectory() as folder, rig.leg(limits=limits, wiring=Wiring(motor_offset=0.0)) as leg:
@@ -44,11 +53,20 @@ def main():
 
         leg.step = timed
         with Recorder(Path(folder) / "run.csv") as recorder:
-            counts = leg.run(controller, seconds, rate=200.0, recorder=recorder)
+            watch, ok = [sys.executable, "-m", "ankle_mpc_cli", "monitor", recorder.path], 0
+            for turn, way in enumerate(WAYS * ROUNDS):
+                if way == "monitored":
+                    monitor = subprocess.Popen(watch, stdout=subprocess.DEVNULL)
+                elif way == "monitor killed":
+                    assert monitor.poll() is None
+                    monitor.kill()
+                first, subscriber = len(times), [].append if way == "subscribed" else None
+                ok += leg.run(controller, seconds / ROUNDS / len(WAYS), recorder=recorder, subscriber=subscriber)["ok"]
+                turns[way, turn] = np.percentile(times[first:], [50, 99, 100]) * 1e6
         recorded = read_trial(recorder.path).duration
-    median, tail, worst = np.percentile(times, [50, 99.9, 100]) * 1e6
-    print(f"{len(times)} whole steps: median {median:.0f} µs, p99.9 {tail:.0f}, max {worst:.0f}")
-    print(f"{counts['ok'] / len(times):.2%} ok; {recorded:.1f} s recorded")
+    table = pd.DataFrame(turns, ["median", "p99", "max"]).T.groupby(level=0, sort=False).agg(["min", "max"])
+    print(f"A whole step in µs, least and most of {ROUNDS} turns\n{table.round().to_string()}")
+    print(f"{ok / len(times):.2%} of {len(times)} steps ok; {recorded:.1f} s recorded")
 
 
 if __name__ == "__main__":

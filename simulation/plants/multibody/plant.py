@@ -23,6 +23,7 @@ _STIFFNESS = 20_000.0, 20_000.0, 1_000.0, 1_000.0  # harness forward and up (N/m
 _DAMPING = 1_500.0, 1_500.0, 30.0, 30.0
 _SOCKET_DAMPING = 600.0, 5.0
 _FRAME_RATE = 25.0  # Hz
+_PYLON = [HIP, KNEE, SOCKET_TILT]  # the joints whose angles add up to its own
 
 
 class MultibodyPlant(Plant):
@@ -68,6 +69,10 @@ class MultibodyPlant(Plant):
         ticks = np.arange(self.ticks + 1) / rate
         self._belt, self._hip_offset = np.interp(ticks, stamps, intent.belt_speed), intent.hip_offset
         self._intact = np.interp(ticks, stamps, record["grf_intact"]) if "grf_intact" in record else None
+        self._shank = None
+        if "shank_angle" in record:
+            beyond = make_interp_spline(stamps, record["shank_angle"] - intent.positions[:, _PYLON].sum(1))
+            self._shank = np.column_stack([beyond(ticks), beyond(ticks, 1)])
         self._phases = walk.phases(ticks).tolist() if "host-phase" in self.sensors.fitted else None
 
         self._state, self._wish = np.zeros((len(MOVING), 3)), np.zeros(wishes.shape[1])
@@ -118,9 +123,11 @@ class MultibodyPlant(Plant):
         intact = None if self._intact is None else self._intact.item(self.tick)
         return self._state.item(HIP, 0) + self._hip_offset, self.force, intact
 
-    def shank(self) -> tuple[float, float]:
-        """The pylon's, below the socket."""
-        angle, velocity = self._state[[HIP, KNEE, SOCKET_TILT], :2].sum(0).tolist()
+    def shank(self) -> tuple[float, float] | None:
+        """The record's, and the pylon's departure from its intended motion. This leg's own swing is half a person's."""
+        if self._shank is None:
+            return None
+        angle, velocity = (self._shank[self.tick] + self._state[_PYLON, :2].sum(0)).tolist()
         return angle, velocity
 
     def phase(self) -> float | None:
