@@ -2,8 +2,9 @@
 
 import math
 import struct
-from collections.abc import Callable
-from operator import attrgetter
+from collections.abc import Callable, Sequence
+from functools import partial
+from keyword import iskeyword
 
 from dynamics_models.gait.activity import ACTIVITY_CODES, Gait
 from dynamics_models.signals import Array
@@ -17,19 +18,28 @@ def writer(routine: Routine, array: Array) -> Callable[[Observation, object, obj
     """The function that writes an observation, and the sent and applied currents, in the order of `Call`."""
     names = "winding_temperature", *routine.design.signals
     memory = array[routine.places.call.flat[0] :].data
-    pack, read = struct.Struct(f"{len(routine.places.call.flat)}d").pack_into, attrgetter(*names)
-    or_nan: Callable[[object, object], object] = dict[object, object]({None: math.nan}).get
+    pack = partial(struct.Struct(f"{len(routine.places.call.flat)}d").pack_into, memory, 0)
+    quickly = _unrolled(names, pack)
 
     def write(observation: Observation, sent: object, applied: object) -> None:
-        given = sent, sent is not None, applied, applied is not None
         try:
-            values = given + read(observation)
-            pack(memory, 0, observation.time, *map(or_nan, values, values))
+            quickly(observation, sent, applied)
         except Exception:  # a signal is absent, or is not a number
             readings = (getattr(observation, name, None) for name in names)
-            pack(memory, 0, *map(as_number, (observation.time, *given, *readings)))
+            given = sent, sent is not None, applied, applied is not None
+            pack(*map(as_number, (observation.time, *given, *readings)))
 
     return write
+
+
+def _unrolled(names: Sequence[str], pack: Callable[..., None]) -> Callable[[Observation, object, object], None]:
+    """The same for sound arguments, spelled out as `dataclasses` does its methods. A loop takes twice as long."""
+    signals = (
+        f"o.{name}" if name.isidentifier() and not iskeyword(name) else f"getattr(o, {name!r})" for name in names
+    )
+    currents = (f"nan if {name} is None else {name}, {name} is not None" for name in ("sent", "applied"))
+    arguments = ", ".join([*currents, *(f"nan if (x := {signal}) is None else x" for signal in signals)])
+    return eval(f"lambda o, sent, applied: pack(o.time, {arguments})", {"pack": pack, "nan": math.nan})
 
 
 def reader(routine: Routine, array: Array) -> Callable[[], Command]:
