@@ -5,7 +5,9 @@ theme:
   highlightjs: false
 nav:
   - Getting started: index.md
-  - Concepts: concepts.md
+  - From your leg to a first walk: own-leg.md
+  - How it works: concepts.md
+  - Gait and references: gait.md
   - Device: device.md
   - Data: data.md
   - Models: models.md
@@ -13,10 +15,12 @@ nav:
   - Optimizers: optimizers.md
   - Safety: safety.md
   - Hardware: hardware.md
+  - Watching a run: watching.md
   - Exporting to C: export.md
   - Simulation: simulation.md
   - Results: results.md
   - Performance: performance.md
+  - Glossary: glossary.md
   - API reference: api.md
   - Contributing: contributing.md
 validation:

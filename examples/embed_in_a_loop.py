@@ -16,10 +16,10 @@ for _ in range(plant.ticks):
         Observation(
             time=sensors.time,
             ankle_angle=sensors.ankle_angle,
-            hip_angle=sensors.hip_angle,
             grf_prosthesis=sensors.grf_prosthesis,
-            grf_intact=sensors.grf_intact,
             motor_velocity=sensors.motor_velocity,
+            shank_angle=sensors.shank_angle,
+            shank_velocity=sensors.shank_velocity,
         )
     )
     plant.advance(command.current)

@@ -1,13 +1,27 @@
+import json
 from functools import partial
 
 import numpy as np
 import pytest
 
-from dynamics_models import AnalyticalModel, Device, InputError, Physics, Trial
+from ankle_mpc_cli import main
+from dynamics_models import AnalyticalModel, Device, InputError, Physics, Trial, read_trials
 from dynamics_models.device import ConstantRatio
 from dynamics_models.models.storage import MODEL_NAMES
-from mpc import Command, Controller, Excited, FeedforwardPD, Gains, LearningGains, Limits, MotorOff, ObserverGains
-from simulation import Lineup, Run, Walk, compare, simulate, tune_gains
+from mpc import (
+    Command,
+    Controller,
+    Excited,
+    FeedforwardPD,
+    Gains,
+    LearningGains,
+    Limits,
+    MotorOff,
+    ObserverGains,
+    PDObserver,
+)
+from simulation import Lineup, ReferencePlant, Run, Walk, compare, report, run_closed_loop, simulate, tune_gains
+from simulation.plots import cycle_figure
 from tests.conftest import QUICK
 from tests.helpers import Spy
 
@@ -130,3 +144,30 @@ def test_jobs_change_no_score(walk):
     ]
     with pytest.raises(InputError, match="jobs"):
         compare(short, jobs=0)
+
+
+def test_a_renewed_controller_is_as_a_new_one(shipped, walk, reference):
+    used, new = (PDObserver(shipped("analytical"), reference, gains=ObserverGains(torque=gain)) for gain in (1.0, 6.0))
+    short = walk.between(0, 3)
+    before = run_closed_loop(used, ReferencePlant(short), reference).log["motor_current"]
+    used.renew(new.gains)
+    renewed, fresh = (run_closed_loop(each, ReferencePlant(short), reference).log for each in (used, new))
+    assert np.array_equal(renewed["motor_current"], fresh["motor_current"])
+    assert used.winding_temperature == new.winding_temperature and np.abs(before - fresh["motor_current"]).max() > 1
+
+
+def test_the_figure_gives_each_controller_a_panel_and_a_pdf_has_truetype_fonts(walk, tmp_path):
+    result = compare(walk.between(0, 6), models=["analytical"])
+    panels = {ax.get_title(): ax.get_ylim()[1] for ax in cycle_figure(result.runs).axes}
+    assert panels["analytical"] == panels["pd-observer"] < 0.3 * panels["motor-off (own scale)"]
+    result.save_figure(tmp_path / "figure.pdf")
+    content = (tmp_path / "figure.pdf").read_bytes()
+    assert b"/FontFile2" in content and b"/Type3" not in content
+
+
+def test_the_command_runs_the_mixed_course_on_chosen_sensors(tmp_path, capsys):
+    line = f"simulate --gait mixed-course --sensors imu,foot-switch --out {tmp_path / 'run.csv'} --json"
+    assert main(line.split()) == 0 and json.loads(capsys.readouterr().out)["fallback_share"] == 0
+    (log,) = read_trials(tmp_path / "run.csv")
+    assert "grf_prosthesis" not in log and set(log["estimated_activity"]) == {0, 1, 2, 3}
+    assert report(tmp_path / "run.csv", tmp_path / "run.html", mass=85.0)["strides"] > 40

@@ -7,7 +7,7 @@ import casadi as ca
 import numpy as np
 import pytest
 
-from dynamics_models import InputError, load_model
+from dynamics_models import InputError, load_model, train
 from dynamics_models.gait import Activity, true_phase, typical_stairs, typical_stride
 from dynamics_models.records import flattened, symbols
 from mpc import Controller, GaitReference, MotorOff, Observation, TerrainReference
@@ -16,9 +16,11 @@ from simulation import (
     ReferencePlant,
     SensorModel,
     Stretch,
+    collect,
     generate_course,
     generate_walk,
     run_closed_loop,
+    simulate,
     stop_dead,
     string_strides,
 )
@@ -179,3 +181,14 @@ def test_the_imus_mounting_is_not_taken_for_a_slope(walk):
 def test_slips_are_refused(make, cause):
     with pytest.raises(InputError, match=cause):
         make()
+
+
+def test_a_leg_with_only_an_imu_can_be_trained_for(walk, reference):
+    sensors, leg = SensorModel(fitted=["imu"]), Imperfections(delay=0.02)
+    logs = collect(generate_walk(20, seed=4), trials=2, sensors=sensors, leg=leg)
+    with pytest.raises(InputError, match="give the mass"):
+        train(logs, "analytical")
+    model = train(logs, "analytical", mass=85.0)
+    run = simulate(model, walk, sensors=sensors, leg=leg)
+    assert model.physics.delay == pytest.approx(0.02, abs=0.003)
+    assert run.scores.fallback_share == 0 and run.scores.torque_rmse < 0.05

@@ -197,7 +197,7 @@ class Follower:
         self._saved = first, array = saved
         self.state = view(first, array)
         self._gait: Any = self.state.live.gait
-        self._run = Program(array, lambda flat: following(view(first, flat), first)).run
+        self._run = Program(array, lambda flat: following(view(first, flat), first), (Follower, len(array))).run
 
     @property
     def gait(self) -> Gait:

@@ -1,7 +1,7 @@
 """A routine on a state: compiled where there is a compiler, and otherwise called as it is."""
 
 import ctypes
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from dynamics_models.native.trace import DOUBLE, SINGLE
 from dynamics_models.signals import Array
 
 _LINE = 64  # bytes; vectors that straddle two lines of the processor's cache are slow
+_TRACED: dict[Hashable, Source] = {}
 
 
 class Program:
@@ -19,22 +20,25 @@ class Program:
     Args:
         state: Contiguous doubles, which `run` updates.
         routine: Given that array or a traced one, it returns the function that updates it.
+        key: Routines with equal keys are traced only once. They must leave nothing `outside`.
 
     Attributes:
         compiled: Whether `run` is native code, apart from what the routine leaves `outside`.
     """
 
-    def __init__(self, state: Array, routine: Routine) -> None:
+    def __init__(self, state: Array, routine: Routine, key: Hashable = None) -> None:
         self.state = state
         self._routine = routine
-        native = self._native()
+        native = self._native(key)
         self.compiled = native is not None
         self.run = native or routine(state)
 
-    def _native(self) -> Callable[[], None] | None:
+    def _native(self, key: Hashable) -> Callable[[], None] | None:
         if not (builder := compiler()):
             return None
-        source = Source.of(self.state.size, {"routine": self._routine})
+        source = _TRACED.get(key) or Source.of(self.state.size, {"routine": self._routine})
+        if key is not None:
+            _TRACED[key] = source
         if not (library := builder.library(source.units)):
             return None
         scratch = [_aligned(np.zeros(source.scratch[dtype], dtype)) for dtype in (DOUBLE, SINGLE)]

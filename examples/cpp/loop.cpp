@@ -11,9 +11,7 @@ class ToyAnkle {
     ankle_mpc_observation observation = ankle_mpc_blank(time_);
     observation.ankle_angle = angle_;
     observation.motor_velocity = kRatio * speed_;
-    observation.hip_angle = 0.15 + 0.01 * std::sin(2 * time_);
     observation.grf_prosthesis = kHalfWeight * (1 + 0.1 * std::sin(2 * time_));
-    observation.grf_intact = 2 * kHalfWeight - observation.grf_prosthesis;
     return observation;
   }
 

@@ -1,14 +1,14 @@
 """What a good lab would build without MPC."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import casadi as ca
 
 from dynamics_models import Adaptation, Device, Model, Physics
 from dynamics_models.compiled import Expression, clip
-from dynamics_models.errors import require_non_negative
+from dynamics_models.errors import require_non_negative, require_type
 from dynamics_models.files import Strict
 from dynamics_models.gait.preview import ANGLE, LOAD, TORQUE
 from mpc.conventional.law import Conventional, Moment
@@ -78,6 +78,14 @@ class FeedforwardPD(Conventional):
 
     def _default_gains(self) -> Gains:
         return Gains()
+
+    def renew(self, gains: Gains) -> None:
+        """Become as a new controller with these gains would be, its winding cold, but in a fraction of the time."""
+        require_type(type(self.gains), gains=gains)
+        self.gains = gains
+        self.routine = replace(self.routine, first_tick=replace(self.routine.first_tick, law=self._first_law()))
+        self._array[:] = self.routine.first_array
+        self.reset()
 
     def _gains(self) -> dict[str, float]:
         return dict(vars(self.gains))

@@ -79,12 +79,14 @@ def search_gains(
     """Like `tune_gains`, for the best geometric mean over several people and legs."""
     name, kind = next((name, kind) for name, (kind, gains) in TUNED.items() if type(start) is gains)
     scale, tried = np.array(astuple(start)), []
+    controllers = [kind(model, case.reference, limits, gains=start) for case in cases]
 
     def objective(factors: np.ndarray) -> float:
         gains, logs = type(start)(*(scale * np.maximum(factors, 0)).tolist()), []
-        for walk, reference, plant in cases:
+        for controller, (walk, reference, plant) in zip(controllers, cases):
+            controller.renew(gains)
             simulated = plant(walk, device, rate=model.rate, seed=0)
-            scores = run_closed_loop(kind(model, reference, limits, gains=gains), simulated, reference).scores
+            scores = run_closed_loop(controller, simulated, reference).scores
             logs.append(math.log(tracking_objective(scores)))
         tried.append((float(np.mean(logs)), gains))
         progress(f"tuning {name}", len(tried), runs, math.exp(min(score for score, _ in tried)))

@@ -20,7 +20,8 @@ def cycle_figure(runs: Mapping[str, Logged]) -> Figure:
     """Scores as bars; torque, angle and current of the best baseline and the best other; and each one's error."""
     rows = math.ceil(len(runs) / _ACROSS)
     figure = Figure(figsize=(12, 4.3 + 1.9 * rows), layout="constrained")
-    top, bottom = map(figure.add_subfigure, figure.add_gridspec(2, height_ratios=(4.0, 0.3 + 1.9 * rows)))
+    grid = figure.add_gridspec(2, height_ratios=(4.0, 0.3 + 1.9 * rows))
+    top, bottom = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
     bars, *signals = top.subplots(1, 4, width_ratios=(1.15, 1, 1, 1))
     _plot_scores(runs, bars)
     ranked = sorted(runs, key=lambda name: runs[name].scores.torque_rmse, reverse=True)
