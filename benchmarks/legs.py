@@ -134,10 +134,11 @@ def trained(folder):
     print(f"{rows.round(4).to_string()}\nOver analytical\n{rows.div(rows['analytical'], axis=0).round(3).to_string()}")
 
 
-def main():
-    parts = {part.__name__: part for part in (walking, standing, pybullet, trained)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="holds the four walks as CSV")
+def run_parts(description, folder_help, *functions):
+    """Those that the command line names, or all."""
+    parts = {part.__name__: part for part in functions}
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("folder", type=Path, help=folder_help)
     parser.add_argument("parts", nargs="*", default=list(parts))
     arguments = parser.parse_args()
     for part in arguments.parts:
@@ -145,4 +146,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, "holds the four walks as CSV", walking, standing, pybullet, trained)

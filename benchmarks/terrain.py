@@ -1,14 +1,12 @@
 """The gait estimator and `TerrainReference` in simulated closed loop: by sensor, on measured strides, and at a stop."""
 
-import argparse
 from functools import partial
 from itertools import cycle, product
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.legs import LEGS, PAIRS, geometric, walks
+from benchmarks.legs import LEGS, PAIRS, geometric, run_parts, walks
 from benchmarks.strides import HEIGHTS, at_height, people
 from dynamics_models import load_model
 from dynamics_models.gait import Activity
@@ -97,8 +95,9 @@ def left_out(folder, person, source, fitted, seed):
         if person in HEIGHTS and stride.speed:
             row["speed"] = rms(log["estimated_speed"][part] - stride.speed)
         if stride.activity == Activity.STAIRS_DOWN:
-            loaded = log["true_force"][second:end] > 50
-            row["level ticks"] = np.sum(loaded & (log["estimated_activity"][second:end] == 1))
+            # The last stride's swing ends in a level step.
+            loaded = log["true_force"][second : judged.stop] > 50
+            row["level ticks"] = np.sum(loaded & (log["estimated_activity"][second : judged.stop] == 1))
         rows.append(row)
     return pd.DataFrame(rows)
 
@@ -148,15 +147,5 @@ def others(folder):
     print(rows.groupby(level=[0, 1], sort=False).max().round(3).to_string())
 
 
-def main():
-    parts = {part.__name__: part for part in (sensors, strides, stops, others)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="holds the folders gait and strides")
-    parser.add_argument("parts", nargs="*", default=list(parts))
-    arguments = parser.parse_args()
-    for part in arguments.parts:
-        parts[part](arguments.folder)
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, "holds the folders gait and strides", sensors, strides, stops, others)

@@ -38,7 +38,8 @@ def nimbleness(device: Device) -> float:
 def caution_of(device: Device, estimator: Estimator) -> Caution:
     """Lower on a leg that is late or firm, and while the estimator is unsure whether it is."""
     belief = estimator.filter.belief
-    traits, wearer = belief.mean.traits, Impedance.of(belief.mean.traits).felt(device)
+    traits = belief.mean.traits
+    wearer = Impedance.of(belief.mean.traits).felt(device)
     unsure = belief.deviation(lambda mean: mean.traits.delay + mean.traits.velocity_filter + mean.traits.velocity_delay)
     vague = belief.deviation(lambda mean: mean.traits.stiffness) ** 2
     vague += belief.deviation(lambda mean: mean.traits.damping) ** 2

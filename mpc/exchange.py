@@ -44,14 +44,21 @@ def _unrolled(names: Sequence[str], pack: Callable[..., None]) -> Callable[[Obse
 
 def reader(routine: Routine, array: Array) -> Callable[[], Command]:
     """The function that gives the latest command, apart from its faults and its time."""
-    places, memory = routine.places, array.data
-    current, target, target_angle = places.current, places.target, places.target_angle
-    status, served = places.ladder.status, places.answers.served
+    places = routine.places
+    memory = array.data
+    current = places.current
+    target = places.target
+    target_angle = places.target_angle
+    status = places.ladder.status
+    served = places.answers.served
     plan, forecast = (array[each[0] : each[-1] + 1].copy for each in (places.answers.plan, places.answers.forecast))
     statuses = {float(code): name for name, code in STATUS_CODES.items()}
     planning = float(Level.SECOND) if routine.rungs[0].deadline else -1.0
     report = routine.whole_places.following.live.gait.report
-    phase, speed, slope, activity = report.phase, report.speed, report.slope, report.activity
+    phase = report.phase
+    speed = report.speed
+    slope = report.slope
+    activity = report.activity
     activities = {float(code): name for name, code in ACTIVITY_CODES.items()}
     no_faults: frozenset[Fault] = frozenset()
 

@@ -54,7 +54,8 @@ class PythonHost(Host):
             tick.answers.trouble["reference"] = 0.0
 
     def serving(self, tick: Tick, level: Level, rung: Rung) -> Action:
-        deadline, answers = rung.deadline or math.inf, self._tick.answers
+        deadline = rung.deadline or math.inf
+        answers = self._tick.answers
 
         def time_is_up() -> bool:
             return self.clock() >= self.started + _SEARCH_SHARE * deadline
@@ -84,7 +85,8 @@ class PythonHost(Host):
         return serve
 
     def _guarded(self, level: Level, rung: Rung, offer: Action) -> Action:
-        check, answers = f"{RUNGS[level]} failed", self._tick.answers
+        check = f"{RUNGS[level]} failed"
+        answers = self._tick.answers
 
         def attempt() -> None:
             try:

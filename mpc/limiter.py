@@ -68,7 +68,8 @@ def heated(
     case_reading: Expression = math.nan,
 ) -> Winding:
     """After `current` (A) has flowed for `interval` seconds. An implausible reading, such as NaN, is ignored."""
-    thermal, motor = device.thermal, device.motor
+    thermal = device.thermal
+    motor = device.motor
     stated_at = thermal.ambient if motor.resistance_temperature is None else motor.resistance_temperature
     power = current**2 * motor.resistance * (1 + _COPPER * (state.temperature - stated_at))
     rise = _settling(state.rise, power * thermal.winding_resistance, interval / thermal.winding_time)
@@ -91,7 +92,8 @@ def limited(
     Where new limits exclude the last current, magnitude wins over rate. A stall earns no jump.
     """
     wanted = clip(ca.if_else(wanted <= math.inf, wanted, 0), derating * allowed.low, derating * allowed.high)
-    last, step = clip(last, allowed.low, allowed.high), allowed.rate * ca.fmin(interval, period)
+    last = clip(last, allowed.low, allowed.high)
+    step = allowed.rate * ca.fmin(interval, period)
     return clip(wanted, last - step, last + step)
 
 

@@ -50,14 +50,17 @@ class Posed:
         roots = {
             name: getattr(weights, name) ** 0.5 for name in ("torque", "swing_angle", "angle_limit", "speed_limit")
         }
-        outputs, bounds = np.zeros(2 * horizon), np.ones(2 * horizon - 1)
+        outputs = np.zeros(2 * horizon)
+        bounds = np.ones(2 * horizon - 1)
         fading = weights.fading(horizon, period)
         return cls(fading, roots, weights.swing_load, outputs, outputs, -bounds, bounds, -bounds, bounds, step=1.0)
 
 
 def posed(shape: Shape, state: Posed, now: Situation) -> Posed:
     """This tick's problem."""
-    preview, table, period = now.preview, now.preview.table, shape.period
+    preview = now.preview
+    table = now.preview.table
+    period = shape.period
     coming = slice(1, shape.horizon + 1)
     swing = ca.fmax(1 - now.estimator.outlook[coming, LOAD] / state.swing_load, _STANCE_HOLD * (preview.phase_step > 0))
     scales = ca.vertcat(
@@ -90,13 +93,17 @@ def posed(shape: Shape, state: Posed, now: Situation) -> Posed:
 
 def _current_bounds(shape: Shape, now: Situation, step: Expression) -> tuple[list[Expression], list[Expression]]:
     """The supply bounds each command at the speed now, changed as the preview's will have when it acts."""
-    device, belief, motion = shape.physics.device, now.estimator.filter.belief, now.estimator.motion
-    motor, traits = device.motor, belief.mean.traits
+    device = shape.physics.device
+    belief = now.estimator.filter.belief
+    motion = now.estimator.motion
+    motor = device.motor
+    traits = belief.mean.traits
     margin = _SUPPLY_MARGIN[0] + _SUPPLY_MARGIN[1] * belief.deviation(lambda mean: mean.traits.supply)
     volts = motor.voltage * ca.fmin(traits.supply + margin, ca.fmax(traits.supply, 1) + _SUPPLY_MARGIN[0])
     expected = slopes(ca.vertsplit(now.preview.table[:, ANGLE]), shape.period)
     reach = len(now.estimator.sent.values.nonzeros())
-    floors, ceilings = [], []
+    floors = []
+    ceilings = []
     for j in range(shape.horizon):
         speed = (
             motion.rotor_speed + between_rows(expected[j : j + reach], 0.5 + traits.delay / shape.period) - expected[0]

@@ -84,7 +84,8 @@ class TrackingProblem:
         self.floor = self.lower[:n]
         self.ceiling = self.upper[:n]
 
-        identity, changes = np.eye(n), np.eye(n) - np.eye(n, k=1)
+        identity = np.eye(n)
+        changes = np.eye(n) - np.eye(n, k=1)
         self._effort = np.zeros((n + 1, 2 * n))
         change = math.sqrt(weights.current_change) * max(nimbleness(device), 1.0)
         self._effort[:-1] = np.hstack([change * changes, math.sqrt(weights.current) * identity])
@@ -113,8 +114,10 @@ class TrackingProblem:
     @property
     def mix(self) -> Array:
         """Turns outputs into what is tracked. It is the identity, but for an impedance target."""
-        every, ticks = np.arange(2 * self.horizon), np.arange(self.horizon)
-        angles, damping = self.horizon + ticks, self._preview.damping / self._period
+        every = np.arange(2 * self.horizon)
+        ticks = np.arange(self.horizon)
+        angles = self.horizon + ticks
+        damping = self._preview.damping / self._period
         mix = blank((len(every), len(every)))
         mix[:] = 0.0
         mix[every, every] = 1.0
@@ -171,7 +174,8 @@ class TrackingProblem:
 
     def cost(self, plans: Array, outputs: Array) -> Array:
         """The cost of each plan, shape (batch, horizon), given its outputs."""
-        errors, effort = (self._tracked(outputs) - self.targets) * self.scales, self.effort
+        errors = (self._tracked(outputs) - self.targets) * self.scales
+        effort = self.effort
         soft = self.excess(outputs[:, self.horizon :] @ self.soft[self.horizon :])
         return _squares(errors) + _squares(plans @ effort[:-1] + effort[-1]) + _squares(soft)
 
@@ -196,11 +200,9 @@ def _squares(rows: Array) -> Array:
 
 def _shift_function(horizon: int) -> ca.Function:
     """A plan moved on by one tick and brought inside the new bounds."""
-    plan, lower, upper = (
-        ca.SX.sym("plan", horizon),
-        ca.SX.sym("lower", 2 * horizon - 1),
-        ca.SX.sym("upper", 2 * horizon - 1),
-    )
+    plan = ca.SX.sym("plan", horizon)
+    lower = ca.SX.sym("lower", 2 * horizon - 1)
+    upper = ca.SX.sym("upper", 2 * horizon - 1)
     shifted = [clip(plan[min(j + 1, horizon - 1)], lower[j], upper[j]) for j in range(horizon)]
     for j in range(1, horizon):
         shifted[j] = clip(shifted[j], shifted[j - 1] + lower[horizon], shifted[j - 1] + upper[horizon])

@@ -56,7 +56,8 @@ class Routine:
     def bind(self, array: Array, host: "Host") -> Action:
         """The call that moves a flat state on."""
         state = view(self.first, array)
-        tick, answers = state.tick, state.tick.answers
+        tick = state.tick
+        answers = state.tick.answers
         sense, think, act = (staged(tick, self.first_tick, stage, self.design) for stage in (sensed, thought, acted))
         preview = self._preview(state, host)
         rungs = [host.serving(tick, Level(level), rung) for level, rung in enumerate(self.rungs)]
@@ -102,8 +103,10 @@ class Routine:
         return Routine, (self.design, self.first_tick, self.profile, self.rungs)
 
     def _preview(self, state: Any, host: "Host") -> Action:
-        tick, live = state.tick, state.following.live
-        ask, follow = host.preview(), following(state.following, self.first.following)
+        tick = state.tick
+        live = state.following.live
+        ask = host.preview()
+        follow = following(state.following, self.first.following)
 
         def preview() -> None:
             for _ in when(state.following.profile.manner.given):
@@ -131,7 +134,8 @@ class Host:
 
 def offering(tick: Tick, level: Level, rung: Rung, time_is_up: Callable[[], bool]) -> Action:
     """The call that writes a rung's offer into the answers, or its failure."""
-    answers, answer = tick.answers, rung.bind(tick, time_is_up)
+    answers = tick.answers
+    answer = rung.bind(tick, time_is_up)
 
     def offer() -> None:
         plan, forecast, sound = answer()

@@ -170,7 +170,8 @@ class Tick:
     @classmethod
     def first(cls, design: Design, screen: Screen, memory: Memory, law: Any, forecast_tolerance: float) -> "Tick":
         """Before the first call."""
-        period, horizon = design.shape.period, design.shape.horizon
+        period = design.shape.period
+        horizon = design.shape.horizon
         return cls(
             call=Call(0.0, Reading(), Reading(), 0.0, dict.fromkeys(design.signals, 0.0)),
             answers=Answers(np.zeros(horizon), np.zeros(2 * horizon)),
@@ -189,7 +190,10 @@ class Tick:
 
 def sensed(design: Design, tick: Tick) -> Tick:
     """`pace` and `screen`, on every call."""
-    device, period, call, memory = design.device, design.shape.period, tick.call, tick.memory
+    device = design.device
+    period = design.shape.period
+    call = tick.call
+    memory = tick.memory
     pace = paced(period, tick.pace, call.time)
 
     reports = [
@@ -230,8 +234,13 @@ def sensed(design: Design, tick: Tick) -> Tick:
 
 def thought(design: Design, tick: Tick) -> Tick:
     """`estimate` and `supervise`, and the law, on a call that is a tick."""
-    device, shape, screen, elapsed = design.device, design.shape, tick.screen, tick.pace.elapsed
-    period, mass, preview = shape.period, tick.memory.wearing.mass, tick.memory.sensed.preview
+    device = design.device
+    shape = design.shape
+    screen = tick.screen
+    elapsed = tick.pace.elapsed
+    period = shape.period
+    mass = tick.memory.wearing.mass
+    preview = tick.memory.sensed.preview
 
     residuals = _clock_residuals(period, tick.pace) | screen_residuals(screen)
     untimely = {name: CHECKS[name].exceeded(residuals[name]) for name in ("starting", "stall", "slow", "stuck")}
@@ -272,7 +281,8 @@ def thought(design: Design, tick: Tick) -> Tick:
         yielded=clip(preview.passive, 0, 1),
     )
     caution = caution_of(device, estimator)
-    allowed, derating = tick.allowed, tick.winding.derating
+    allowed = tick.allowed
+    derating = tick.winding.derating
     situation = Situation(
         estimator=estimator,
         preview=preview,
@@ -305,7 +315,9 @@ def thought(design: Design, tick: Tick) -> Tick:
 
 def acted(design: Design, tick: Tick) -> Tick:
     """`blend` and `limit`, on every call."""
-    answers, pace, supervisor = tick.answers, tick.pace, design.supervisor
+    answers = tick.answers
+    pace = tick.pace
+    supervisor = design.supervisor
     angles = answers.forecast[design.shape.horizon :]
     alarms = supervisor.supervised(tick.alarms, {name: answers.trouble[name] for name in _ANSWERED}, 0.0)
     promises = {
@@ -336,7 +348,8 @@ def _clock_residuals(period: float, pace: Pace) -> dict[str, Expression]:
 
 def _teaches(design: Design, tick: Tick) -> Expression:
     """Whether this tick may teach the estimator anything that lasts: a fault must not be learned as a trait."""
-    agreement, preview = tick.screen.agreement, tick.memory.sensed.preview
+    agreement = tick.screen.agreement
+    preview = tick.memory.sensed.preview
     learn = (agreement.strain < _SUSPECT) * (agreement.doubt == 0) * (1 - tripped(tick.alarms["reversed"]))
     learn *= preview.habitual
     learn *= (tick.alarms["unloaded torque"].count == 0) * (1 - tick.answers.trouble["reference"])

@@ -45,7 +45,8 @@ class Wording:
 
 
 def _detail(name: str, design: Design, tick: Tick, observation: Observation, known: Mapping[str, str]) -> str:
-    signal, period = design.supervisor.checks[name].signal, design.shape.period
+    signal = design.supervisor.checks[name].signal
+    period = design.shape.period
     if name.endswith("unusable"):
         return "is missing" if getattr(observation, signal, None) is None else _unusable(signal, design, tick)
     if name.endswith("unfamiliar"):
@@ -67,7 +68,8 @@ def _detail(name: str, design: Design, tick: Tick, observation: Observation, kno
 
 
 def _unusable(signal: str, design: Design, tick: Tick) -> str:
-    sensor, bounds = tick.screen.sensors[signal], bounds_of(signal, design.device, tick.memory.wearing.mass)
+    sensor = tick.screen.sensors[signal]
+    bounds = bounds_of(signal, design.device, tick.memory.wearing.mass)
     value = sensor.raw
     if not math.isfinite(value):
         return "is not a finite number"
@@ -84,7 +86,8 @@ def _unusable(signal: str, design: Design, tick: Tick) -> str:
 
 
 def _current(design: Design, tick: Tick) -> str:
-    check, largest = design.supervisor.checks["current"], design.device.motor.largest_current
+    check = design.supervisor.checks["current"]
+    largest = design.device.motor.largest_current
     for name, given in ("applied_current", tick.call.applied), ("sent_current", tick.call.sent):
         if given.believed and check.exceeded(abs(given.value) / largest):
             hint = "; it may be in mA rather than A" * (abs(given.value) < 1000 * check.threshold * largest)

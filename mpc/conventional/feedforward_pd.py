@@ -97,7 +97,9 @@ class FeedforwardPD(Conventional):
     @classmethod
     def _along(cls, moment: Moment, angles: Expression, extra_torque: Expression) -> Expression:
         """The motor torque (Nm) that follows these angles and delivers the target."""
-        device, gains, stance = moment.device, moment.gains, cls._stance(moment)
+        device = moment.device
+        gains = moment.gains
+        stance = cls._stance(moment)
         velocities = moment.rates(angles)
         stiffness = gains.swing_stiffness + stance * (gains.stance_stiffness - gains.swing_stiffness)
         damping = gains.swing_damping + stance * (gains.stance_damping - gains.swing_damping)
@@ -141,14 +143,17 @@ class PDObserver(FeedforwardPD):
 
     @classmethod
     def law(cls, moment: Moment) -> tuple[Expression, Mapping[str, Expression]]:
-        gains, table, stance = moment.gains, moment.now.preview.table, cls._stance(moment)
+        gains = moment.gains
+        table = moment.now.preview.table
+        stance = cls._stance(moment)
         felt, boldness = cls._feedback(moment)
         error = felt["error"]
         integral = moment.now.continuing * moment.memory["integral"] + boldness * gains.integral * error * moment.period
         integral = stance * clip(integral, -_WINDUP, _WINDUP)
 
         # Where earlier strides pressed harder than the reference expects, give way by that much.
-        estimator, loads = moment.now.estimator, table[:, LOAD]
+        estimator = moment.now.estimator
+        loads = table[:, LOAD]
         stiffness = ca.exp(estimator.belief.traits.stiffness) * (loads**2 + 0.1)
         angles = table[:, ANGLE] - gains.learning * estimator.lessons.coming * loads / stiffness
         torque = cls._along(moment, angles, stance * boldness * gains.torque * error + integral)

@@ -31,7 +31,8 @@ class ImpedanceController(Conventional):
         damping: float = 0.7,
     ) -> None:
         require_non_negative(stiffness=stiffness, damping=damping)
-        self.stiffness, self.damping = stiffness, damping
+        self.stiffness = stiffness
+        self.damping = damping
         super().__init__(device, reference, limits)
 
     def _gains(self) -> dict[str, float]:
@@ -39,8 +40,10 @@ class ImpedanceController(Conventional):
 
     @classmethod
     def law(cls, moment: Moment) -> tuple[Expression, Mapping[str, Expression]]:
-        gains, period = moment.gains, moment.period
-        angle, next_angle = moment.wanted(ANGLE), moment.wanted(ANGLE, period)
+        gains = moment.gains
+        period = moment.period
+        angle = moment.wanted(ANGLE)
+        next_angle = moment.wanted(ANGLE, period)
         torque = moment.wanted(TORQUE, period) - moment.spring(moment.angle) - moment.device.cam.torque(next_angle)
         torque += gains.stiffness * (angle - moment.angle)
         damping = 2 * gains.damping * ca.sqrt(gains.stiffness * moment.inertia)

@@ -50,7 +50,9 @@ class IterativeLearning(FeedforwardPD):
 
     @classmethod
     def law(cls, moment: Moment) -> tuple[Expression, Mapping[str, Expression]]:
-        gains, preview, stance = moment.gains, moment.now.preview, cls._stance(moment)
+        gains = moment.gains
+        preview = moment.now.preview
+        stance = cls._stance(moment)
         felt, boldness = cls._feedback(moment)
         error = felt["error"]
         lessons = Lessons(moment.memory["learned"] * (1 - gains.forgetting * preview.phase_step), np.zeros(1))

@@ -113,7 +113,8 @@ class Conventional(GuardedController):
 
     @classmethod
     def _law(cls, shape: Shape, state: _LawState, now: Situation) -> _LawState:
-        moment, device = Moment(shape, now, state.gains, state.memory), shape.physics.device
+        moment = Moment(shape, now, state.gains, state.memory)
+        device = shape.physics.device
         torque, memory = cls.law(moment)
         current = torque / device.torque_per_amp(moment.angle)
         current -= as_described(device, now.estimator, moment.angle, moment.velocity)
@@ -136,5 +137,6 @@ class _Law(Rung):
     failure = "the law's current is not finite"
 
     def bind(self, tick: Tick, time_is_up: Callable[[], bool]) -> Callable[[], Offer]:
-        every, unknown = np.ones(len(tick.answers.plan)), np.full(len(tick.answers.forecast), np.nan)
+        every = np.ones(len(tick.answers.plan))
+        unknown = np.full(len(tick.answers.forecast), np.nan)
         return lambda: Offer(tick.law.current * every, unknown, np.abs(tick.law.current) < math.inf)

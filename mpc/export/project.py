@@ -49,7 +49,8 @@ def export(controller: GuardedController, folder: PathLike) -> None:
             raise InputError(f"{path} is not from an earlier export, and would be replaced; choose another folder")
 
     exported = Exported(routine, controller.limits)
-    source, physics = exported.source(), controller.model.physics
+    source = exported.source()
+    physics = controller.model.physics
     about = f"{type(controller).__name__} with the {controller.model.info.name} model of {physics.device.name}"
     values = {
         "mark": f"{_MARK} {version('ankle-mpc')}",

@@ -62,7 +62,8 @@ class Exported:
 
     def _init(self, array: Array) -> None:
         self._routine.restart(array[: self._own])
-        tick, first = self._parts(array)[0], self._parts(self._first)[0]
+        tick = self._parts(array)[0]
+        first = self._parts(self._first)[0]
         tick.allowed.flat[:] = first.allowed.flat
         tick.winding.flat[:] = first.winding.flat
 
@@ -70,7 +71,8 @@ class Exported:
         self._routine.restart(array[: self._own], self._routine.whole_places.following.profile.manner.bump.flat)
 
     def _shape(self, array: Array) -> None:
-        port, following = self._parts(array)[1], self._following(array)
+        port = self._parts(array)[1]
+        following = self._following(array)
         port.accepted = 1.0
         for name, (low, high) in BUMP_RANGES.items():
             port.accepted &= (port.shape[name] >= low) & (port.shape[name] <= high)
@@ -80,7 +82,9 @@ class Exported:
 
     def _limit(self, array: Array) -> None:
         tick, port = self._parts(array)
-        given, device, allowed = port.limits, self._routine.design.device, tick.allowed
+        given = port.limits
+        device = self._routine.design.device
+        allowed = tick.allowed
         port.accepted = 1.0
         for name, (low, high) in RANGES.items():
             value = given[name]
@@ -92,7 +96,8 @@ class Exported:
 
     def _step(self, array: Array) -> Action:
         tick, port = self._parts(array)
-        run, checks = self._routine.bind(array[: self._own], Host()), self._routine.design.supervisor.checks
+        run = self._routine.bind(array[: self._own], Host())
+        checks = self._routine.design.supervisor.checks
         bits = np.array([FAULT_BITS[check.fault] if check.fault else 0 for check in checks.values()], float)
         each = np.array(list(FAULT_BITS.values()), float)
 

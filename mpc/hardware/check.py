@@ -152,7 +152,8 @@ def _filled(column: Array) -> Array | None:
 
 
 def _judge(signals: dict[str, Array], device: Device) -> UnloadedCheck:
-    angle, current = signals["ankle_angle"], signals["current"]
+    angle = signals["ankle_angle"]
+    current = signals["current"]
     intervals = np.diff(signals["time"])
     velocity = signals["motor_velocity"] / device.ratio(float(np.clip(angle.mean(), -_TRAVEL, _TRAVEL)))
     test = ResponseTest(device, _PERIOD, _LONGEST_SEARCH)

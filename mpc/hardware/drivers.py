@@ -53,7 +53,8 @@ class Driver:
         return (ratio,)
 
     def _report(self) -> DriveReport:
-        actuator, sign = self._actuator, self._sign
+        actuator = self._actuator
+        sign = self._sign
         return DriveReport(
             current=float(sign * actuator.motor_current / self._per_amp),
             motor_velocity=float(sign * actuator.motor_velocity),

@@ -64,7 +64,9 @@ class Leg(ABC):
     ) -> None:
         require_type(Device, device=device)
         require_between(0.01, 10.0, patience=patience)
-        self.device, self.clock, self.sleep = device, clock, sleep
+        self.device = device
+        self.clock = clock
+        self.sleep = sleep
         self.observation = Observation(0.0)
         self.report: DriveReport | None = None
         self.motor_offset: float | None = None

@@ -52,7 +52,8 @@ class Notes:
 
     def taken(self) -> str:
         """The lines that are new."""
-        text, self._lines = "".join(self._lines), []
+        text = "".join(self._lines)
+        self._lines = []
         return text
 
     def _status(self, event: str, command: Command) -> None:
@@ -85,7 +86,8 @@ def _described(setup: Setup) -> Note:
     described: Note = {"controller": _layers(setup.controller), "level": setup.level}
     described |= {"limits": _plain(setup.limits), "leg_limits": _plain(setup.leg_limits)}
     if guarded := guarded_within(setup.controller):
-        model, reference = guarded.model, setup.reference
+        model = guarded.model
+        reference = setup.reference
         described["model"] = {"name": model.info.name, "rate": model.rate, "signals": model.info.signals}
         described["optimizer"] = getattr(guarded, "optimizer", None)
         described["compiled"] = guarded.compiled

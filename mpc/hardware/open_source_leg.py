@@ -101,7 +101,9 @@ class OpenSourceLeg(Leg):
     ) -> None:
         require_extra("opensourceleg", "osl")
         super().__init__(device, limits, clock, sleep, patience)
-        self.actuator, self.encoder, self.loadcell = actuator, encoder, loadcell
+        self.actuator = actuator
+        self.encoder = encoder
+        self.loadcell = loadcell
         self._torque = torque
         self._wiring = wiring or Wiring()
         self.motor_offset = self._wiring.motor_offset

@@ -164,7 +164,8 @@ class Recorder:
                 log.exception("the recorder's on_error failed")
 
     def _text(self) -> str:
-        steps, lines = [self._rows.popleft() for _ in range(len(self._rows))], []
+        steps = [self._rows.popleft() for _ in range(len(self._rows))]
+        lines = []
         if not self._names:
             self._known = {name: value for step in steps for name, value in step.further().items()}
             heard = [name for step in steps for name, value in vars(step.observation).items() if value is not None]
@@ -173,7 +174,8 @@ class Recorder:
             lines.append(",".join([*self._names, *_OWN, *self._known]))
         columns = {*self._names, *_OWN, *self._known}
         for step in steps:
-            signals, command = vars(step.observation), step.command
+            signals = vars(step.observation)
+            command = step.command
             if late := [name for name, value in signals.items() if value is not None and name not in columns]:
                 self._loss = f"{late[0]} began too late to get a column; name it in `signals`"
             self._known |= {name: value for name, value in step.further().items() if name in self._known}
@@ -193,7 +195,8 @@ class Recorder:
 
     def _target(self, now: float, command: Command) -> tuple[float, float]:
         """The targets meant for `now`, on the line between the last two that were given."""
-        targets, given = self._targets, (as_number(command.target_torque), as_number(command.target_angle))
+        targets = self._targets
+        given = (as_number(command.target_torque), as_number(command.target_angle))
         if given != targets[1][1:] or now >= targets[1][0]:
             targets.append((now + self._period, *given))
         (start, *before), (end, *after) = targets

@@ -13,7 +13,8 @@ def replay(trial: Trial, controller: Steppable) -> Trial:
 
     The controller is told the logged current as the one sent, since that is what moved the ankle.
     """
-    applied, rows = [0.0, *trial["motor_current"].tolist()], []
+    applied = [0.0, *trial["motor_current"].tolist()]
+    rows = []
     # A log's torque is a label, which only a model that reads a torque sensor was given.
     reads_torque = any("ankle_torque" in guarded.model.info.signals for guarded in all_guarded(controller))
     unseen = {"motor_current"} if reads_torque else {"motor_current", "ankle_torque"}

@@ -94,7 +94,8 @@ class DriveMonitor:
 
     def _expected(self, report: DriveReport, sent: float, now: float) -> tuple[float, float]:
         """The range of currents, A, that a sound drive could report now."""
-        motor, recent = self._motor, self._recent
+        motor = self._motor
+        recent = self._recent
         supply = _LOW_SUPPLY * min(report.supply_voltage or motor.voltage, motor.voltage)
         back_emf = motor.torque_constant * (report.motor_velocity or 0.0)
         floor = (-supply - back_emf) / (_HOT_RESISTANCE * motor.resistance)

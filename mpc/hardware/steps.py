@@ -83,7 +83,8 @@ class Insight:
         leg_limits: Limits | None,
     ) -> Step:
         """It shares nothing that a later step changes."""
-        guarded, assisted = guarded_within(controller), _assisted_within(controller)
+        guarded = guarded_within(controller)
+        assisted = _assisted_within(controller)
         setup = Setup(
             controller=controller,
             reference=guarded.reference if guarded else None,

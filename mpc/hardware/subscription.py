@@ -21,7 +21,9 @@ def subscribed(subscriber: Callable[[Step], object] | None) -> Iterator[Callable
         yield lambda *step: None
         return
     require_type(Callable, subscriber=subscriber)
-    steps, insight, over = deque[Step](maxlen=_BACKLOG), Insight(), threading.Event()
+    steps = deque[Step](maxlen=_BACKLOG)
+    insight = Insight()
+    over = threading.Event()
 
     def offer(*step: Any) -> None:
         steps.append(insight.step(*step))

@@ -55,11 +55,17 @@ class CVXPY(Optimizer):
     def start(self, problem: TrackingProblem) -> Solver:
         import cvxpy as cp
 
-        n, motor = problem.horizon, problem.device.motor
-        current, outputs, slack = cp.Variable(n), cp.Variable(2 * n), cp.Variable(2 * n - 1)
-        model, residuals, speed = cp.Parameter((n + 1, 2 * n)), cp.Parameter((n + 1, 4 * n)), cp.Parameter(n)
+        n = problem.horizon
+        motor = problem.device.motor
+        current = cp.Variable(n)
+        outputs = cp.Variable(2 * n)
+        slack = cp.Variable(2 * n - 1)
+        model = cp.Parameter((n + 1, 2 * n))
+        residuals = cp.Parameter((n + 1, 4 * n))
+        speed = cp.Parameter(n)
         bounds = [cp.Parameter(2 * n - 1) for _ in range(4)]
-        hard, soft = np.vstack([np.eye(n), problem.differences]) @ current, problem.soft.T @ outputs - slack
+        hard = np.vstack([np.eye(n), problem.differences]) @ current
+        soft = problem.soft.T @ outputs - slack
         power = motor.resistance * cp.square(current) + motor.torque_constant * cp.multiply(speed, current)
         terms = PlanTerms(current, outputs[:n], outputs[n:], power)
         cost = cp.sum_squares(current @ residuals[:-1] + residuals[-1]) + cp.sum_squares(slack)
@@ -79,7 +85,8 @@ class CVXPY(Optimizer):
         def solve(forecast: Forecast, time_is_up: Callable[[], bool]) -> tuple[Array, Array]:
             guess = problem.guess()
             matrix = forecast.linearize(guess)
-            model.value, residuals.value = matrix, problem.residuals(matrix)
+            model.value = matrix
+            residuals.value = problem.residuals(matrix)
             speed.value = problem.motor_speeds(guess @ matrix[:-1] + matrix[-1])
             for parameter, values in zip(bounds, (problem.lower, problem.upper, problem.soft_low, problem.soft_high)):
                 parameter.value = values

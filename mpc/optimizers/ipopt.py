@@ -38,8 +38,12 @@ class IPOPT(Optimizer):
 class _Program:
     def __init__(self, problem: TrackingProblem, settings: IPOPT) -> None:
         self._problem = problem
-        n, dense = problem.horizon, ca.Sparsity.dense
-        plan, none, one, rates = dense(n), dense(0), dense(1), dense(n - 1)
+        n = problem.horizon
+        dense = ca.Sparsity.dense
+        plan = dense(n)
+        none = dense(0)
+        one = dense(1)
+        rates = dense(n - 1)
         self._upper = np.tril_indices(n)
         self._callbacks = {  # CasADi does not keep these alive
             "f": _Callback([plan], [one], lambda u: [self._at(u)[0]]),
@@ -69,8 +73,11 @@ class _Program:
         )
 
     def solve(self, forecast: Forecast, time_is_up: Callable[[], bool]) -> tuple[Array, Array]:
-        problem, n = self._problem, self._problem.horizon
-        self._forecast, self._time_is_up, guess = forecast, time_is_up, problem.guess()
+        problem = self._problem
+        n = self._problem.horizon
+        self._forecast = forecast
+        self._time_is_up = time_is_up
+        guess = problem.guess()
         self._point, self._value = guess, self._expand(guess)  # a broken model raises here, outside the solver
         self._error: Exception | None = None
         result = self._solver(
@@ -87,7 +94,8 @@ class _Program:
 
     def _expand(self, plan: Array) -> tuple[float, Array, Array]:
         """The cost, its gradient and its Gauss-Newton Hessian."""
-        problem, matrix = self._problem, self._forecast.linearize(plan)
+        problem = self._problem
+        matrix = self._forecast.linearize(plan)
         excess = problem.excess((plan @ matrix[:-1] + matrix[-1]) @ problem.soft)
         rows = problem.residuals(matrix)
         errors = np.concatenate([plan @ rows[:-1] + rows[-1], excess])
@@ -99,7 +107,8 @@ class _Program:
     def _at(self, inputs: Sequence[Array]) -> tuple[float, Array, Array]:
         if self._error is None and not np.array_equal(inputs[0], self._point):
             try:
-                self._point, self._value = inputs[0].copy(), self._expand(inputs[0].copy())
+                self._point = inputs[0].copy()
+                self._value = self._expand(inputs[0].copy())
             except Exception as error:  # it cannot pass through IPOPT, so it is raised after
                 self._error = error
         return self._value
@@ -116,7 +125,9 @@ class _Callback(ca.Callback):
 
     def __init__(self, inputs: list[ca.Sparsity], outputs: list[ca.Sparsity], call: Callable[..., Sequence]) -> None:
         super().__init__()
-        self._inputs, self._outputs, self._call = inputs, outputs, call
+        self._inputs = inputs
+        self._outputs = outputs
+        self._call = call
         self.construct("callback")
 
     def get_n_in(self) -> int:

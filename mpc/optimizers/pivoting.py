@@ -62,8 +62,10 @@ def _constrained(tableau: Array, values: Array, low: Array, high: Array) -> Arra
         closing = -sign * pick(direction, entering)
         room = _length(side * values, -side * direction)
         leaving = room.argmin()
-        whole, part = _length(np.abs(gap), closing), pick(room, leaving)
-        length, arrives = np.minimum(whole, part), whole <= part
+        whole = _length(np.abs(gap), closing)
+        part = pick(room, leaving)
+        length = np.minimum(whole, part)
+        arrives = whole <= part
         multiplier += sign * length
         gap -= sign * length * closing
         pivot = np.where(arrives, entering, leaving)
@@ -85,5 +87,6 @@ def _length(distance: Any, pace: Any) -> Any:
 def _exchange(tableau: Array, index: Any) -> None:
     """In y = tableau @ x, swap the roles of one y and its x."""
     unit = np.arange(len(tableau), dtype=float) == index
-    row, column = pick(tableau, index), pick(tableau.T, index)
+    row = pick(tableau, index)
+    column = pick(tableau.T, index)
     tableau -= (column + unit)[:, None] * ((row - unit) / pick(row, index))

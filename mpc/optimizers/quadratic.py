@@ -23,7 +23,8 @@ class QuadraticProgram:
 
     def solve(self, matrix: Array) -> tuple[Array, Array]:
         """The best plan for outputs [u, 1] @ matrix, and those outputs. The soft limits come in only if they must."""
-        problem, search = self.problem, by_pivoting if tracing() else by_daqp
+        problem = self.problem
+        search = by_pivoting if tracing() else by_daqp
         gram = problem.gram(matrix)
         plan = search(gram, self._hard, problem.lower, problem.upper, 0)
         outputs = plan @ matrix[:-1] + matrix[-1]
@@ -39,14 +40,18 @@ class QuadraticProgram:
 def by_daqp(gram: Array, rows: Array, low: Array, high: Array, soft: int) -> Array:
     """As `by_pivoting`. A penalised slack absorbs each excess over a soft limit."""
     n = len(gram) - 1
-    hessian, gradient, general = gram[:-1, :-1].copy(), gram[-1, :-1], rows[:-1, n:].T.copy()
-    low, high = low - rows[-1], high - rows[-1]
+    hessian = gram[:-1, :-1].copy()
+    gradient = gram[-1, :-1]
+    general = rows[:-1, n:].T.copy()
+    low = low - rows[-1]
+    high = high - rows[-1]
     if not gradient.dot(gradient) < _FREE:
         return np.full(n, np.nan)
     if soft:
         hessian = np.block([[hessian, np.zeros((n, soft))], [np.zeros((soft, n)), np.eye(soft)]])
         gradient = np.append(gradient, np.zeros(soft))
         general = np.hstack([general, -np.eye(len(general), soft, soft - len(general))])
-        low, high = np.insert(low, [n] * soft, -_FREE), np.insert(high, [n] * soft, _FREE)
+        low = np.insert(low, [n] * soft, -_FREE)
+        high = np.insert(high, [n] * soft, _FREE)
     solution, _, flag, _ = daqp.solve(hessian, gradient, general, high, low)
     return solution[:n] if flag > 0 else np.full(n, np.nan)

@@ -28,7 +28,8 @@ class Refined(Optimizer):
         return type(self) is Refined and self.search.traceable and self.polish.traceable
 
     def start(self, problem: TrackingProblem) -> Solver:
-        search, program = self.search.start(problem), QuadraticProgram(problem)
+        search = self.search.start(problem)
+        program = QuadraticProgram(problem)
 
         def solve(forecast: Forecast, time_is_up: Callable[[], bool]) -> tuple[Array, Array]:
             plan, outputs = search(forecast, time_is_up)

@@ -49,12 +49,16 @@ class Sampling(Optimizer):
         """The next round's centre, and the spread (A) to narrow to at each tick, or None to keep it."""
 
     def start(self, problem: TrackingProblem) -> Solver:
-        rng, horizon, samples = np.random.default_rng(self.seed), problem.horizon, self.samples
+        rng = np.random.default_rng(self.seed)
+        horizon = problem.horizon
+        samples = self.samples
         size = self.spread * problem.device.motor.largest_current
         pool = np.ascontiguousarray(_noise(rng, samples + _POOL, horizon).T * size)
 
         def solve(forecast: Forecast, time_is_up: Callable[[], bool]) -> tuple[Array, Array]:
-            plan, narrowing, going = variable(problem.guess()), variable(np.ones(horizon)), variable(1.0)
+            plan = variable(problem.guess())
+            narrowing = variable(np.ones(horizon))
+            going = variable(1.0)
             for number in repeat(self.rounds, going):
                 place = wrapped((problem.ticks * self.rounds + number) * _STRIDE, _POOL)
                 # One plan a column, above a row of ones: the long axis makes the better vectors.

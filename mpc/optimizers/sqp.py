@@ -37,7 +37,8 @@ class SQP(Optimizer):
         return type(self) is SQP
 
     def start(self, problem: TrackingProblem) -> Solver:
-        program, anywhere = QuadraticProgram(problem), np.zeros(problem.horizon)
+        program = QuadraticProgram(problem)
+        anywhere = np.zeros(problem.horizon)
 
         def solve(forecast: Forecast, time_is_up: Callable[[], bool]) -> tuple[Array, Array]:
             if forecast.affine or self.iterations == 1:

@@ -26,7 +26,8 @@ class TrajectoryReference(Reference):
     @classmethod
     def from_samples(cls, times: ArrayLike, torques: ArrayLike) -> "TrajectoryReference":
         """Straight lines through torques (Nm) at rising times (s), holding the ends."""
-        x, y = np.asarray(times, dtype=float), np.asarray(torques, dtype=float)
+        x = np.asarray(times, dtype=float)
+        y = np.asarray(torques, dtype=float)
         if (
             x.ndim != 1
             or not x.size

@@ -113,13 +113,15 @@ def agreed(
     def toward(old: Expression, new: Expression, time: float) -> Expression:
         return old + (new - old) * elapsed / (time + elapsed)
 
-    belief, place = estimator.filter.belief, clip(angle.value, device.stops.low, device.stops.high)
+    belief = estimator.filter.belief
+    place = clip(angle.value, device.stops.low, device.stops.high)
     speed = motor.value / device.ratio(place)
     both = timely * angle.believed * state.angle.believed * motor.believed * state.speed.believed
     lag = belief.mean.traits.velocity_filter + belief.mean.traits.velocity_delay
     driven = (speed + state.speed.value) / 2 * elapsed + lag * (speed - state.speed.value)
     moved = angle.value - state.angle.value
-    spring, springy = state.spring, device.series_stiffness is not None
+    spring = state.spring
+    springy = device.series_stiffness is not None
     jolt = ca.fabs(speed - state.speed.value) - ca.fabs(moved / elapsed - state.encoder_speed.value)
     smooth = _SMOOTH[springy] + _RATTLES * springy * state.rattle
     leapt = both * ca.fmax(state.encoder_speed.believed, returning) * (-(jolt + smooth) * elapsed > _LEAP)
@@ -132,7 +134,8 @@ def agreed(
             place, moved / elapsed, (state.speed.value, speed), command, usable, both * (1 - leapt), elapsed
         )
         spring = deflected(device, belief.mean.traits, spring, interval)
-        deflection, mirrored = spring.read.deflection, spring.mirrored
+        deflection = spring.read.deflection
+        mirrored = spring.mirrored
         wound_up = state.spring.sound * (deflection - state.spring.read.deflection)
     # While the encoder is away the motor keeps the reckoning, so that it must come back to the right place.
     reckoning = timely * (1 - angle.believed) * state.angle.believed * motor.believed * state.speed.believed
@@ -142,10 +145,8 @@ def agreed(
     )
     drift = toward(state.drift, 0, _MEMORY) + both * (moved - passed_on)
 
-    recent_speed, recent_deflection = (
-        toward(state.recent_speed, speed, _MEMORY),
-        toward(state.recent_deflection, deflection, _MEMORY),
-    )
+    recent_speed = toward(state.recent_speed, speed, _MEMORY)
+    recent_deflection = toward(state.recent_deflection, deflection, _MEMORY)
     wound = ca.fmax(toward(state.wound, 0, _MEMORY), ca.fabs(deflection - recent_deflection))
     unsure = belief.deviation(lambda mean: mean.traits.velocity_filter + mean.traits.velocity_delay)
     lag_doubt = _LAG_DOUBT[0] + _LAG_DOUBT[1] * lag + _LAG_DOUBT[2] * unsure

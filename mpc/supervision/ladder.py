@@ -95,7 +95,8 @@ def blended(
         ),
         ca.if_else(off, STATUS_CODES[Status.OFF], STATUS_CODES[Status.DAMPING]),
     )
-    passive, changed = ca.if_else(off, 0, state.passive), status != state.status
+    passive = ca.if_else(off, 0, state.passive)
+    changed = status != state.status
     handed = ca.if_else(changed, last - passive, state.handed)
     handed_age = ca.if_else(changed, 0, state.handed_age) + ca.fmin(elapsed, period)
     fading = ramped(handed, handed_age, _FADE * ca.fmax(ca.fabs(handed) / device.motor.largest_current, 0.01))

@@ -45,7 +45,8 @@ class Balance:
 
 def unloaded(mass: Expression, screen: Screen, estimator: Estimator) -> Expression:
     """Whether the load cell says that the foot is in the air."""
-    force, zero = screen.sensors["grf_prosthesis"], estimator.zeros["grf_prosthesis"]
+    force = screen.sensors["grf_prosthesis"]
+    zero = estimator.zeros["grf_prosthesis"]
     return (force.age == 0) * (force.value / (mass * GRAVITY) - zero.offset < _UNLOADED)
 
 
@@ -53,7 +54,8 @@ def balanced(
     device: Device, mass: Expression, state: Balance, screen: Screen, estimator: Estimator, sensed: Sensed
 ) -> tuple[Balance, dict[str, Expression]]:
     """Hold the load cell and any torque sensor against the drivetrain's balance."""
-    motion, traits = estimator.motion, estimator.belief.traits
+    motion = estimator.motion
+    traits = estimator.belief.traits
     sensor = screen.sensors["ankle_torque"]
     beyond = shortfall(device, traits, estimator.acted, device.ratio(motion.rotor) * motion.rotor_speed)
     known = beyond < -_SUPPLY_DOUBT * device.motor.voltage / device.motor.resistance
@@ -118,14 +120,16 @@ def wired(
     """
     if period > SLOWEST_PERIOD:
         return state, 0.0
-    agreement, motor = screen.agreement, screen.sensors["motor_velocity"]
+    agreement = screen.agreement
+    motor = screen.sensors["motor_velocity"]
     speed = agreement.speed.value
     sound = motor.reading.believed * (agreement.strain < 0.5) * (elapsed < 2 * period) * (state.sound + 1)
     amps = 1 / device.acceleration_per_amp
     answer = (sound > 3) * amps * (speed - 2 * state.speeds[0] + state.speeds[1]) / period
     delays = np.linspace(0, LONGEST_DELAY, state.currents.numel()) + device.motor.current_lag
     currents = ca.vertcat(*(estimator.flowed.means(delay, elapsed)[0] for delay in delays))
-    change, keep = (sound > 3) * (currents - state.currents), 1 - elapsed / (elapsed + _WIRING_MEMORY)
+    change = (sound > 3) * (currents - state.currents)
+    keep = 1 - elapsed / (elapsed + _WIRING_MEMORY)
     keep *= agreement.doubt == 0
     resisting = device.friction.torque(speed, 0.0) - device.cam.torque(estimator.motion.foot)
     implied = amps * (speed - state.speeds[0]) / period + resisting / device.torque_per_amp(0.0)
@@ -202,7 +206,8 @@ def kept(device: Device, period: float, state: Promise, estimator: Estimator) ->
 
 def promised(state: Promise, plan: Expression, angles: Expression, served: Expression) -> Promise:
     """Take a new forecast if none is waiting. One from a rung that no longer serves is dropped."""
-    lead, new = state.plan.numel(), served * (state.left == 0)
+    lead = state.plan.numel()
+    new = served * (state.left == 0)
     return replace(
         state,
         plan=ca.if_else(new, plan[:lead], state.plan),

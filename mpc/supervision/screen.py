@@ -52,7 +52,9 @@ class Bounds:
 
 def bounds_of(signal: str, device: Device, mass: Expression) -> Bounds:
     """For a wearer of `mass` kg."""
-    weight, motor, stops = mass * GRAVITY, device.motor, device.stops
+    weight = mass * GRAVITY
+    motor = device.motor
+    stops = device.stops
     hardest = device.torque_per_amp(0.0) * motor.largest_current + _HARDEST_WEARER * mass
     jerk = hardest / device.inertia * device.ratio(0.0)
     force = Bounds(-0.25 * weight, 3 * weight, 45 * weight, 80 * weight, 0.035, 0.05 * weight)
@@ -231,7 +233,8 @@ def screen_residuals(state: Screen) -> dict[str, Expression]:
 
 def _sampled(bounds: Bounds, period: float, state: Sensor, raw: Expression, context: Context) -> Sensor:
     """Judge one reading by itself."""
-    age, same = state.age + context.elapsed, raw == state.raw
+    age = state.age + context.elapsed
+    same = raw == state.raw
     span = ca.fmax(age, period)
     too_fast = ca.logic_or(raw - state.value > bounds.rise * span, state.value - raw > bounds.fall * span)
     jumped = ca.if_else(same, state.jumped, too_fast)
@@ -269,7 +272,8 @@ def _against_each_other(
     device: Device, state: Screen, sensors: dict[str, Sensor], context: Context
 ) -> tuple[Screen, dict[str, Sensor]]:
     """Find the sensors that repeat themselves although others show that they should not."""
-    (angle, motor), force = (sensors[name] for name in _ANKLE), sensors["grf_prosthesis"]
+    (angle, motor) = (sensors[name] for name in _ANKLE)
+    force = sensors["grf_prosthesis"]
     moved = (
         (angle.age == 0) * (state.sensors["ankle_angle"].age == 0) * (angle.value - state.sensors["ankle_angle"].value)
     )
@@ -282,7 +286,8 @@ def _against_each_other(
         (motor.same > 0) * (1 - state.sensors["ankle_angle"].reading.believed) * (angle.same > 0) * witness * -driven
     )
 
-    load, current = force.value / (context.mass * GRAVITY), context.estimator.sent.values[0]
+    load = force.value / (context.mass * GRAVITY)
+    current = context.estimator.sent.values[0]
     still = (angle.same > 0) * ca.logic_or(motor.same > 0, motor.age > 0)
     pushed = ca.fabs(current - state.still_current) * device.torque_per_amp(0.0) > _STILL_TORQUE * context.mass
     silent = still * (force.age == 0) * ca.logic_or(ca.fabs(load - state.still_load) > _STILL_LOAD, pushed)

@@ -60,7 +60,8 @@ class Spring:
     @property
     def against_motor(self) -> Expression:
         """How much better a flipped velocity fits than a flipped encoder, rad/s. A clear case counts for more."""
-        motor, encoder = self.misfit_if_motor, self.misfit_if_encoder
+        motor = self.misfit_if_motor
+        encoder = self.misfit_if_encoder
         clear = self.mirrored * ((encoder > _CLEARLY * motor) - (motor > _CLEARLY * encoder))
         return ca.fabs(self.speed + self.read.speed) - ca.fabs(self.speed - self.flipped.speed) + _VERDICT * clear
 
@@ -89,7 +90,8 @@ class Interval:
 def deflected(device: Device, traits: Traits, state: Spring, tick: Interval) -> Spring:
     """Take in one tick."""
     assert device.series_stiffness
-    elapsed, compared = tick.elapsed, tick.both * state.sound
+    elapsed = tick.elapsed
+    compared = tick.both * state.sound
 
     def toward(old: Expression, new: Expression, time: Expression) -> Expression:
         return old + (compared * new - old) * elapsed / (time + elapsed)
@@ -103,7 +105,8 @@ def deflected(device: Device, traits: Traits, state: Spring, tick: Interval) -> 
         deflection = ca.if_else(tick.driven, deflection, old.deflection)
         return Account(deflection, toward(old.speed, before - (deflection - old.deflection) / elapsed, _SMOOTHING))
 
-    read, flipped = account(state.read, 1.0), account(state.flipped, -1.0)
+    read = account(state.read, 1.0)
+    flipped = account(state.flipped, -1.0)
     late = toward(state.late, tick.foot_speed, traits.velocity_filter + traits.velocity_delay + elapsed / 2)
     speed = toward(state.speed, late, _SMOOTHING)
     return Spring(

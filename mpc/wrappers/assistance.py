@@ -98,11 +98,15 @@ class Assisted(Wrapper):
         failing = self._has_base and STATUS_CODES[proposal.status] > STATUS_CODES[trusted.status]
         interval = min(self._pacer.state.interval, self.period)
         if self._held_share is not None and proposal.status != Status.OFF:
-            failing, goal, step = False, self._held_share, interval / _HAND_BACK_TIME
+            failing = False
+            goal = self._held_share
+            step = interval / _HAND_BACK_TIME
         elif failing:
-            goal, step = 0.0, interval / _HAND_BACK_TIME
+            goal = 0.0
+            step = interval / _HAND_BACK_TIME
         else:
-            goal, step = self._level, interval / self._ramp
+            goal = self._level
+            step = interval / self._ramp
         self.share = min(max(goal, self.share - step), self.share + step)
         current = (1 - self.share) * trusted.current + self.share * proposal.current
         status, reason = self._describe(proposal, trusted, failing)

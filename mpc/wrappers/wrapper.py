@@ -45,7 +45,8 @@ class Wrapper(ABC):
     """
 
     def __init__(self, controller: Steppable, device: Device | None = None, limits: Limits | None = None) -> None:
-        self.controller, guarded = controller, guarded_within(controller)
+        self.controller = controller
+        guarded = guarded_within(controller)
         self.device = device or (guarded.device if guarded else Device())
         self.period = guarded.period if guarded else 1 / DEFAULT_RATE
         self._followed = guarded if limits is None else None
@@ -111,7 +112,8 @@ class Wrapper(ABC):
             sent_current: What was sent to the drive in place of the last command, A.
             limits: New limits, from this call on.
         """
-        limiter, pace = self._limiter, self._pacer.state
+        limiter = self._limiter
+        pace = self._pacer.state
         sent = limiter.current if sent_current is None else sent_current
         if not pace.next_tick:  # a first call takes over what is flowing
             limiter.current = self._flowed(sent_current)
