@@ -89,19 +89,21 @@ def _as_json(now: "Latest") -> dict[str, object]:
 
 
 def _view(log: Path, now: "Latest") -> RenderableType:
+    from simulation.logs import tells
+
     grid = Table.grid(padding=(0, 2))
     grid.add_column(style="dim", no_wrap=True)
     status = Text(str(now.status), _STYLES.get(str(now.status), ""))
     grid.add_row("status", status + Text(f"  {', '.join(now.faults)}"))
     if now.reason and now.status != "ok":
         grid.add_row("reason", _printable(now.reason))
-    traces = [(label, now.columns[name], unit) for label, name, unit in _TRACES if name in now.columns]
+    traces = [(label, now.columns[name], unit) for label, name, unit in _TRACES if tells(now.columns, name)]
     for label, values, unit in traces:
         scale = np.concatenate([each for _, each, other in traces if other == unit])
         grid.add_row(label, Text(f"{values[-1]:7.1f} {unit:2}  {_sparkline(values, scale)}"))
     for label, parts in _LINES.items():
         shown = [form.format(factor * now.last(name)) for name, factor, form in parts if name in now.columns]
-        if shown:
+        if shown and (label in ("gait", "winding") or tells(now.columns, "estimated_gain")):
             grid.add_row(label, Text(", ".join([str(now.activity)] * (label == "gait") + shown)))
     if "step_time" in now.columns:
         times = 1e6 * now.columns["step_time"]

@@ -12,7 +12,7 @@ from dynamics_models.gait.profile import Profile
 from dynamics_models.machine import staged
 from dynamics_models.native.flow import fill, variable, when
 from dynamics_models.records import array_of, view
-from dynamics_models.signals import GAIT_SIGNALS, Array
+from dynamics_models.signals import GAIT_SIGNALS, IMU, Array
 from mpc.rung import Rung
 from mpc.supervision.supervisor import Level
 from mpc.tick import RUNGS, Design, Tick, acted, sensed, thought
@@ -113,6 +113,7 @@ class Routine:
                 ask()
             for name in GAIT_SIGNALS:
                 live.gait.raw[name] = tick.screen.clean[name]
+            live.gait.had_imu = np.maximum(*(tick.screen.sensors[name].heard for name in IMU))
             live.gait.elapsed = tick.pace.elapsed
             follow()
             tick.memory.sensed.preview.flat[:] = live.showing.preview.flat

@@ -38,6 +38,13 @@ def ground_force(log: Trial) -> Array | None:
     return next((log[name] for name in ("true_force", "grf_prosthesis") if name in log), None)
 
 
+def tells(columns: Any, name: str) -> bool:
+    """Whether a recording's column says anything. A controller with no estimates or no proposal gives none."""
+    if name not in columns or (name.startswith("estimated_") and not np.any(columns[name])):
+        return False
+    return name != "proposed_current" or not np.array_equal(columns[name], columns["motor_current"])
+
+
 def stride_spans(log: Trial, mass: float | None) -> Array:
     """First and last fractional row of each whole stride: by that force, or else by the estimated phase."""
     if mass is not None and (force := ground_force(log)) is not None:

@@ -10,7 +10,7 @@ import pytest
 from dynamics_models import InputError, load_model, train
 from dynamics_models.gait import Activity, true_phase, typical_stairs, typical_stride
 from dynamics_models.records import flattened, symbols
-from mpc import Controller, GaitReference, MotorOff, Observation, TerrainReference
+from mpc import Controller, GaitReference, MotorOff, Observation, ShapedReference, TerrainReference
 from simulation import (
     Imperfections,
     ReferencePlant,
@@ -153,12 +153,20 @@ def test_a_level_reference_is_a_spring_on_stairs():
     assert controller.preview.phase_step == 0 and controller.preview.stiffness > 0
 
 
-def test_losing_the_imu_ends_assistance_only_where_stairs_rely_on_it(walk):
+@pytest.mark.parametrize(
+    "fault", [("missing", ["shank_angle"], 4), ("missing", ["shank_velocity"], 0), ("implausible", ["shank_angle"], 0)]
+)
+def test_a_failed_imu_is_named_and_ends_assistance_only_where_stairs_rely_on_it(walk, fault):
     for reference, assisted in (LEVEL, True), (TERRAIN, False):
         controller = Controller(load_model("analytical"), reference)
-        fault = SensorFault("missing", ["shank_angle", "shank_velocity"], 5, 9)
-        run_closed_loop(controller, ReferencePlant(walk), reference, fault=fault)
-        assert (controller.preview.phase_step > 0) == assisted
+        run = run_closed_loop(controller, ReferencePlant(walk.between(0, 7)), reference, fault=SensorFault(*fault, 9))
+        assert (controller.preview.phase_step > 0) == assisted and run.log["status"][-1] == 1
+
+
+@pytest.mark.parametrize("fitted", [("imu",), ("host-phase",)])
+def test_a_late_shape_asks_for_no_push_off_in_the_air_even_with_no_load_cell(walk, fitted):
+    log = walked(walk.between(0, 7), ShapedReference(85.0, timing=0.6, rise=0.6, fall=0.25), fitted).log.rows(300)
+    assert log["target_torque"].min() < -70 and log["target_torque"][log["true_force"] < 1].min() > -25
 
 
 def test_the_imus_mounting_is_not_taken_for_a_slope(walk):

@@ -48,12 +48,13 @@ def recording(tmp_path_factory):
     assisted = Assisted(controller, ImpedanceController(OSL, REFERENCE, WIDE), level=0.0, ramp=0.5)
     leg = rig.leg(imu=rig.imu, limits=WIDE, wiring=Wiring(motor_offset=0.0), patience=10.0)
     with pytest.raises(HardwareError), Recorder(path) as recorder, leg:
-        leg.run(assisted, 3.0, recorder=recorder)
+        leg.run(assisted.base, 0.4, recorder=recorder)
+        leg.run(assisted, 2.6, recorder=recorder)
         assisted.level = 1.0
         leg.run(assisted, 2.0, recorder=recorder)
         rig.quirks.failing_loadcell_reads = 14
         leg.run(assisted, 2.0, recorder=recorder)
-        controller.reference = ShapedReference(85.0, peak=1.0)
+        assisted.reference = ShapedReference(85.0, peak=1.0)
         leg.run(assisted, 3.0, recorder=recorder)
         assisted.hold(MARKUP)
         leg.run(assisted, 0.5, recorder=recorder)
@@ -64,9 +65,10 @@ def recording(tmp_path_factory):
 
 def test_a_recording_holds_faults_proposals_estimates_and_gait_with_its_set_up_beside_it(recording):
     log = pd.read_csv(recording).set_index("time")
-    shadow, full = log[1.5:2.9], log[4.0:4.9]
+    shadow, full = log[2.0:2.9], log[4.0:4.9]
     assert (shadow["proposed_current"] - shadow["motor_current"]).abs().mean() > 0.5
     assert (full["proposed_current"] - full["motor_current"]).abs().mean() < 0.05
+    assert (log["proposed_current"] - log["motor_current"])[0.1:0.39].abs().max() < 0.2  # the base's own
     assert set(log["faults"][5.05:5.1]) == {FAULT_BITS[Fault.GRF_PROSTHESIS]} and not full["faults"].any()
     assert np.sqrt(np.mean((full["estimated_torque"] - full["ankle_torque"]) ** 2)) < 5 < full["ankle_torque"].std()
     assert full["estimated_supply"].between(30, 36).all() and full["estimated_delay"].between(0, 0.01).all()

@@ -85,6 +85,7 @@ class GaitEstimator:
         elapsed: Since the last tick, s.
         mass: With `size` and `known`, as the profile's `Manner` and its repertoire's marks have them.
         contact: The load in body weights, or else the foot switch's 0 or 1.
+        had_imu: Whether either of its signals has ever come, sound or not.
         switched: Seconds since that switch changed.
         host_cadence: The pace of the host's phase, strides/s.
         judging: Whether a stride is to be judged in this tick.
@@ -99,6 +100,7 @@ class GaitEstimator:
     known: Expression = field(default_factory=lambda: np.zeros((_STRIDES, len(MARKS) + 1)))
     heard: dict[str, Heard] = field(default_factory=lambda: {name: Heard() for name in GAIT_SIGNALS})
     contact: Reading = field(default_factory=Reading)
+    had_imu: Expression = 0.0
     switched: Expression = LONG_AGO
     host_cadence: Expression = 0.0
     steps: Steps = field(default_factory=Steps)
@@ -160,6 +162,7 @@ def noticed(state: GaitEstimator) -> GaitEstimator:
         state,
         heard=heard,
         contact=contact,
+        had_imu=ca.mmax(ca.vertcat(state.had_imu, *(is_finite(state.raw[name]) for name in IMU))),
         switched=switched,
         host_cadence=state.host_cadence + (pace - state.host_cadence) * elapsed / (elapsed + _HOST_MEMORY),
         steps=steps,

@@ -39,7 +39,7 @@ class Bump:
 def bump_at(bump: Bump, phases: Array) -> Array:
     """Its torque, Nm/kg."""
     offset = phases - bump.timing
-    near = np.maximum(1 - np.maximum(-offset / bump.rise, offset / bump.fall), 0.0)
+    near = np.maximum(1 - np.maximum(-offset / np.minimum(bump.rise, bump.timing), offset / bump.fall), 0.0)
     return -bump.peak * near * near * (3 - 2 * near)
 
 

@@ -15,7 +15,7 @@ from dynamics_models.signals import GRAVITY, IMU
 
 _FADE = 0.1  # s over which the target passes between standing and walking
 _HAND_OVER = 0.2  # s over which it passes from one stride or reference to another
-_LONGEST_LEVER = 0.25  # m; push-off torque may not exceed the measured force on this lever
+_LONGEST_LEVER = 0.25  # m; push-off torque may not exceed the force, measured or else expected, on this lever
 _FREE_TORQUE = 0.04  # Nm/kg that the target may ask for with no load, as the foot's own weight does
 _STANDING_LOAD = 0.5  # body weights to assume without a load cell
 _UNLIKE = 0.025  # s of mismatch from which a stride is not the usual one
@@ -67,12 +67,13 @@ def shown(state: Showing, gait: GaitEstimator) -> Showing:
     load = ca.if_else(measured.believed, ca.fmax(measured.value, 0), ca.if_else(paced, guessed, state.load))
 
     # With no IMU every stride counts as level, unless the wearer has had one and may be relying on it for stairs.
-    relied_on = (terrain.level_strides > 0) * manner.assists[Activity.STAIRS_DOWN]
+    relied_on = gait.had_imu * manner.assists[Activity.STAIRS_DOWN]
     sure = ca.if_else(gait.sighted, terrain.sure, 1 - relied_on)
     assisted = tracker.walking * sure * sum(manner.assists[name] * share for name, share in terrain.activity.items())
     share = clip(state.share + ca.if_else(assisted, 1, -1) * gait.elapsed / _FADE, 0, 1)
     steady = assisted * (state.share == 1)
-    bearable = ca.if_else(measured.believed, load, paced * ca.if_else(gait.contact.believed, 2 * gait.contact.value, 2))
+    grounded = paced * ca.if_else(gait.contact.believed, gait.contact.value, 1)
+    bearable = ca.if_else(measured.believed, load, grounded * (ca.fmax(state.coming[1, LOAD], 0) + _AIRBORNE))
     most = _FREE_TORQUE * manner.mass + _LONGEST_LEVER * bearable * weight
     table = share * state.coming
     table[:, LOAD] = ca.fmax(table[:, LOAD], 0)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dynamics_models.data.trial import Trial
-from dynamics_models.errors import InputError, choose, require_between
+from dynamics_models.errors import InputError, choose, require_between, require_type
 from dynamics_models.gait.activity import STEPPING, Activity
 from dynamics_models.gait.crossing import CAUSE, left_out_note, sound_strides
 from dynamics_models.gait.events import FLAT, LONGEST_STRIDE, SHORTEST_STRIDE, cycles, recorded_strides
@@ -76,6 +76,8 @@ class Stride:
         The shank's angle is shifted so that the foot lies flat on the `slope` in mid-stance.
         """
         require_mass(mass)
+        for trial in trials or [None]:
+            require_type(Trial, trials=trial)
         weight = mass * GRAVITY
         curves, periods, starts = [], [], []
         for trial in trials:

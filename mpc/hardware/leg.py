@@ -175,7 +175,13 @@ class Leg(ABC):
             self._output.send(self._limited(as_number(command.current), interval), ticket)
             if recorder is not None:
                 recorder.record(
-                    self.observation, command, self.current, sync, controller=controller, limits=self.limits
+                    self.observation,
+                    command,
+                    self.current,
+                    sync,
+                    controller=controller,
+                    limits=self.limits,
+                    device=self.device,
                 )
         return command
 
@@ -215,7 +221,7 @@ class Leg(ABC):
                     self._output.require_running(ticket)
                     command = self.step(controller, recorder, trigger)
                     counts[Status(command.status)] += 1
-                    offer(controller, self.observation, command, self.current, trigger, self.limits)
+                    offer(controller, self.observation, command, self.current, trigger, self.limits, self.device)
                     due = max(due + 1 / rate, self.clock())  # after a stall, no burst of steps to catch up
                     self.sleep(max(due - self.clock(), 0.0))
             self._output.require_running(ticket)

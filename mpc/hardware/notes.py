@@ -9,10 +9,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from dynamics_models import InputError
+from dynamics_models import InputError, Stride
 from mpc.command import Command, Status
 from mpc.hardware.steps import Setup, Step
 from mpc.observation import as_number
+from mpc.references import TerrainReference
 from mpc.wrappers.wrapper import guarded_within
 
 FORMAT_VERSION = 1
@@ -85,14 +86,17 @@ def parsed_notes(lines: Iterable[str], source: Path) -> Iterator[Note]:
 def _described(setup: Setup) -> Note:
     described: Note = {"controller": _layers(setup.controller), "level": setup.level}
     described |= {"limits": _plain(setup.limits), "leg_limits": _plain(setup.leg_limits)}
+    described["device"] = _plain(setup.device)
     if guarded := guarded_within(setup.controller):
         model = guarded.model
         reference = setup.reference
         described["model"] = {"name": model.info.name, "rate": model.rate, "signals": model.info.signals}
         described["optimizer"] = getattr(guarded, "optimizer", None)
         described["compiled"] = guarded.compiled
-        described["device"] = asdict(guarded.device)
         numbers = {name: value for name, value in vars(reference).items() if isinstance(value, int | float)}
+        if isinstance(stride := getattr(reference, "stride", None), Stride):
+            numbers |= {"stride_period": stride.period, "stride_peak": float(-stride.torque.min())}
+        numbers |= {"strides": len(reference.strides)} if isinstance(reference, TerrainReference) else {}
         described["reference"] = {"kind": type(reference).__name__, "mass": reference and reference.mass, **numbers}
     return {name: value for name, value in described.items() if value is not None}
 
@@ -105,5 +109,5 @@ def _layers(controller: object) -> str | None:
     return type(controller).__name__ + (f"({', '.join(filter(None, inner))})" if any(inner) else "")
 
 
-def _plain(limits: object) -> object:
-    return asdict(limits) if is_dataclass(limits) and not isinstance(limits, type) else limits
+def _plain(value: object) -> object:
+    return asdict(value) if is_dataclass(value) and not isinstance(value, type) else value

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Self
 
-from dynamics_models import AnkleMpcError, InputError
+from dynamics_models import AnkleMpcError, Device, InputError
 from dynamics_models.files import PathLike, writable_file
 from dynamics_models.gait.activity import ESTIMATED_GAIT
 from dynamics_models.signals import DEFAULT_RATE, require_rate
@@ -15,7 +15,7 @@ from mpc.command import STATUS_CODES, Command, Steppable
 from mpc.hardware.durable_file import DurableFile
 from mpc.hardware.exits import log
 from mpc.hardware.notes import Notes, notes_beside
-from mpc.hardware.steps import Insight, Step
+from mpc.hardware.steps import INSIGHTS, Insight, Step
 from mpc.limits import Limits
 from mpc.observation import Observation, as_number
 
@@ -63,7 +63,7 @@ class Recorder:
         self._rows: deque[Step] = deque(maxlen=_BACKLOG)
         self._promised = list(signals)
         self._names: list[str] = []
-        self._known: dict[str, object] = {}  # the last value of each column that a controller may stop giving
+        self._own: tuple[str, ...] = _OWN
         self._ending = ""
         self._targets = deque([(-math.inf, 0.0, 0.0)] * 2, maxlen=2)
         self._closing = threading.Event()
@@ -99,6 +99,7 @@ class Recorder:
         *,
         controller: Steppable | None = None,
         limits: Limits | None = None,
+        device: Device | None = None,
     ) -> None:
         """Queue one row.
 
@@ -106,8 +107,9 @@ class Recorder:
             current: What was really sent, A, if that differs from the command.
             controller: That gave the command, for its estimates and its set-up.
             limits: Any that applied beside the controller's own.
+            device: The leg's description; by default the controller's.
         """
-        self._rows.append(self._insight.step(controller, observation, command, current, sync, limits))
+        self._rows.append(self._insight.step(controller, observation, command, current, sync, limits, device))
 
     def close(self) -> None:
         """Write what is left. Raises if anything was lost along the way."""
@@ -167,18 +169,16 @@ class Recorder:
         steps = [self._rows.popleft() for _ in range(len(self._rows))]
         lines = []
         if not self._names:
-            self._known = {name: value for step in steps for name, value in step.further().items()}
+            self._own += INSIGHTS * any(step.setup.controller is not None for step in steps)
             heard = [name for step in steps for name, value in vars(step.observation).items() if value is not None]
-            taken = {*_OWN, *self._known}
-            self._names = [name for name in dict.fromkeys([*heard, *self._promised]) if name not in taken]
-            lines.append(",".join([*self._names, *_OWN, *self._known]))
-        columns = {*self._names, *_OWN, *self._known}
+            self._names = [name for name in dict.fromkeys([*heard, *self._promised]) if name not in self._own]
+            lines.append(",".join([*self._names, *self._own]))
+        columns = {*self._names, *self._own}
         for step in steps:
             signals = vars(step.observation)
             command = step.command
             if late := [name for name, value in signals.items() if value is not None and name not in columns]:
                 self._loss = f"{late[0]} began too late to get a column; name it in `signals`"
-            self._known |= {name: value for name, value in step.further().items() if name in self._known}
             own = (
                 step.current,
                 *self._target(as_number(signals["time"]), command),
@@ -187,8 +187,9 @@ class Recorder:
                 step.sync,
                 command.fault_bits,
                 *command.gait.numbers,
+                *step.insights,
             )
-            values = map(as_number, (*map(signals.get, self._names), *own, *self._known.values()))
+            values = map(as_number, (*map(signals.get, self._names), *own[: len(self._own)]))
             lines.append(",".join(f"{value:.16g}" if math.isfinite(value) else "" for value in values))
             self._notes.take(step)
         return "\n".join(lines) + "\n"

@@ -4,7 +4,7 @@ import copy
 import math
 from dataclasses import dataclass
 
-from dynamics_models import Estimates
+from dynamics_models import Device, Estimates
 from mpc.command import STATUS_CODES, Command, Steppable
 from mpc.limits import Limits
 from mpc.observation import Observation, as_number
@@ -13,6 +13,9 @@ from mpc.wrappers.assistance import Assisted
 from mpc.wrappers.wrapper import guarded_within
 
 _ESTIMATES_EVERY = 0.1  # s; they change slowly, and take longer to read than a step does
+_TRAITS = "delay", "velocity_lag", "gain", "inertia", "supply"
+_ESTIMATED = *_TRAITS, "stiffness", "damping", "force_offset", "torque"
+INSIGHTS = "proposed_current", "proposed_status", *(f"estimated_{name}" for name in _ESTIMATED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +32,7 @@ class Setup:
     limits: Limits | None = None
     leg_limits: Limits | None = None
     level: float | None = None
+    device: Device | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,18 +55,16 @@ class Step:
     estimated_torque: float | None
     setup: Setup
 
-    def further(self) -> dict[str, float | None]:
-        """Those of a recording's columns that only some controllers give."""
-        columns: dict[str, float | None] = {}
-        if self.proposal:
-            columns["proposed_current"] = self.proposal.current
-            columns["proposed_status"] = STATUS_CODES.get(self.proposal.status, 1)
-        if known := self.estimates:
-            traits = {name: getattr(known, name) for name in ("delay", "velocity_lag", "gain", "inertia", "supply")}
-            traits |= vars(known.wearer) | {"force_offset": known.offsets["grf_prosthesis"]}
-            columns |= {f"estimated_{name}": value for name, value in traits.items()}
-            columns["estimated_torque"] = self.estimated_torque
-        return columns
+    @property
+    def insights(self) -> tuple[float | None, ...]:
+        """A recording's `INSIGHTS`. With no proposal the command is its own, and with no estimates those are 0."""
+        proposal, known = self.proposal or self.command, self.estimates
+        proposed = proposal.current, STATUS_CODES.get(proposal.status, 1)
+        if known is None:
+            return *proposed, *[0.0] * (len(INSIGHTS) - len(proposed))
+        wearer = known.wearer.stiffness, known.wearer.damping
+        traits = (getattr(known, name) for name in _TRAITS)
+        return *proposed, *traits, *wearer, known.offsets["grf_prosthesis"], self.estimated_torque
 
 
 class Insight:
@@ -81,6 +83,7 @@ class Insight:
         current: float | None,
         sync: float,
         leg_limits: Limits | None,
+        device: Device | None,
     ) -> Step:
         """It shares nothing that a later step changes."""
         guarded = guarded_within(controller)
@@ -91,6 +94,7 @@ class Insight:
             limits=getattr(controller, "limits", None),
             leg_limits=leg_limits,
             level=assisted.level if assisted else None,
+            device=device or (guarded.device if guarded else None),
         )
         changed = any(getattr(setup, name) is not getattr(self._setup, name) for name in Setup.__slots__)
         self._setup = setup if changed else self._setup

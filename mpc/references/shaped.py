@@ -18,7 +18,7 @@ class ShapedReference(CompiledReference):
         mass: The wearer's, kg.
         peak: The largest plantarflexing torque, Nm/kg, from 0.2 to 2.2.
         timing: The gait phase of that peak, from 0.35 to 0.62.
-        rise: Cycles from no torque to the peak, from 0.1 to 0.6.
+        rise: Cycles from no torque to the peak, from 0.1 to 0.6. It begins at heel strike at the earliest.
         fall: Cycles from the peak back to none, from 0.05 to 0.25.
         stride: The wearer's own, which gives the phase and the swing. By default the built-in one.
     """

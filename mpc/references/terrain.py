@@ -1,6 +1,6 @@
 """A profile that follows speed, slope and stairs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from dynamics_models import Stride
@@ -38,7 +38,7 @@ class TerrainReference(CompiledReference):
         if self.height is not None:
             require_between(0.9, 2.3, height=self.height)
         object.__setattr__(
-            self, "strides", (self.strides,) if isinstance(self.strides, Stride) else tuple(self.strides)
+            self, "strides", tuple(self.strides if isinstance(self.strides, Iterable) else [self.strides])
         )
         for stride in self.strides:
             require_type(Stride, strides=stride)

@@ -103,11 +103,11 @@ class Supervisor:
 
         The one stands in for the other, so no rung may be barred; but the gait is then less well known.
         """
-        watched = (*IMU, _LOAD_CELL) if _LOAD_CELL in self.rungs[-1].signals else IMU
+        fitted = _imu_fitted(heard) | {name: heard[name] for name in {_LOAD_CELL} & set(self.rungs[-1].signals)}
         return {
-            name: heard[check.signal] * tripped(alarms[name], self.rungs[-1].settle)
+            name: fitted[check.signal] * tripped(alarms[name], self.rungs[-1].settle)
             for name, check in self.checks.items()
-            if check.signal in watched and check.response is Response.SENSOR
+            if check.signal in fitted and check.response is Response.SENSOR
         }
 
     def active(self, alarms: Alarms, weighs: Expression, heard: Mapping[str, Expression]) -> Expression:
@@ -120,7 +120,7 @@ class Supervisor:
             settling = self._settling(self.checks[name]).values()
             active[name] = tripped(alarm, max(settling)) * self._matters(name, weighs) if settling else 0
         missing = f"{_LOAD_CELL} unusable"
-        fitted = dict.fromkeys(IMU, ca.fmax(*(heard[name] for name in IMU))) | {"gait_phase": heard["gait_phase"]}
+        fitted = _imu_fitted(heard) | {"gait_phase": heard["gait_phase"]}
         lost = {
             name: active[missing] * fitted[check.signal] * tripped(alarms[name])
             for name, check in self.checks.items()
@@ -149,6 +149,11 @@ class Supervisor:
             Response.OFF: list(waits),
         }[check.response]
         return {level: waits[level] * check.settles for level in levels if level in waits}
+
+
+def _imu_fitted(heard: Mapping[str, Expression]) -> dict[str, Expression]:
+    """A leg that has given either of the two signals should give both."""
+    return dict.fromkeys(IMU, ca.fmax(*(heard[name] for name in IMU)))
 
 
 def tripped(alarm: Alarm, settle: float = 0.0) -> Expression:

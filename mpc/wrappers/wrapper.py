@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from dynamics_models import Device
+from dynamics_models import Device, InputError
 from dynamics_models.signals import DEFAULT_RATE
 from mpc.command import Command, Fault, Status, Steppable
 from mpc.guarded import GuardedController
 from mpc.limiter import Limiter, ramped
 from mpc.limits import Limits
 from mpc.observation import Observation, as_number
+from mpc.references.reference import Reference
 from mpc.supervision.pace import Pacer
 
 _STOP_TIME = 0.15  # s
@@ -70,6 +71,18 @@ class Wrapper(ABC):
     def limits(self, limits: Limits) -> None:
         self._followed = None
         self._limiter.set_limits(limits)
+
+    @property
+    def reference(self) -> Reference | None:
+        """That of the controller within. One that is assigned reaches all this library's controllers within."""
+        return getattr(self.controller, "reference", None)
+
+    @reference.setter
+    def reference(self, reference: Reference) -> None:
+        if not guarded_within(self.controller):
+            raise InputError("only this library's controllers can be given a reference through a wrapper")
+        for guarded in all_guarded(self):
+            guarded.reference = reference
 
     @property
     def winding_temperature(self) -> float:

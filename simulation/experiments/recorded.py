@@ -13,7 +13,7 @@ from dynamics_models.files import PathLike, existing_file, parse
 from dynamics_models.signals import require_mass
 from dynamics_models.training.logs import wearer_mass
 from mpc.hardware.notes import Note, notes_beside, parsed_notes
-from simulation.logs import WARM_UP
+from simulation.logs import WARM_UP, ground_force, tells
 from simulation.loop.run import Run
 from simulation.reporting.events import events_of, in_words
 from simulation.reporting.strides import stride_table
@@ -40,7 +40,8 @@ def report(log: PathLike, page: PathLike, *, mass: float | None = None, device: 
     pieces, rows, notes = read_trials(path), _rows(path), _notes(notes_beside(path))
     pieces[0].require("target_torque", "motor_current", "status")
     setup = next((note for note in notes if note["event"] == "setup"), {})
-    mass = mass or setup.get("reference", {}).get("mass") or _weighed(pieces)
+    if mass is None:
+        mass = setup.get("reference", {}).get("mass") or _weighed(pieces)
     if mass is not None:
         require_mass(mass)
     if device is None and "device" in setup:
@@ -83,10 +84,15 @@ def _notes(path: Path) -> list[Note]:
 
 
 def _weighed(pieces: list[Trial]) -> float | None:
-    """None on a bench, or with the foot in the air."""
-    if "grf_prosthesis" not in pieces[0] or max(piece["grf_prosthesis"].max() for piece in pieces) < _STEPPED:
-        return None
-    return round(wearer_mass(pieces), 1)
+    """From the ground force. None on a bench, or with the foot in the air."""
+    forces = [force for piece in pieces if (force := ground_force(piece)) is not None]
+    if forces and max(force.max() for force in forces) > _STEPPED:
+        if "grf_prosthesis" not in pieces[0]:
+            pieces = [piece.with_signals(grf_prosthesis=force) for piece, force in zip(pieces, forces)]
+        return round(wearer_mass(pieces), 1)
+    if any(tells(piece, "estimated_activity") for piece in pieces):
+        raise InputError(f"{pieces[0].name} has no ground force and no notes to show the wearer's mass; give the mass")
+    return None
 
 
 def _scores(run: Run, path: Path) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from dynamics_models.plotting import axes_or_new
 from dynamics_models.signals import Array
-from simulation.logs import Logged, stride_spans
+from simulation.logs import Logged, stride_spans, tells
 from simulation.plots.cycle import plot_cycle
 from simulation.plots.traces import shade_statuses
 
@@ -38,7 +38,9 @@ def recording_figures(log: pd.DataFrame, run: Logged) -> dict[str, Figure]:
     figures = {}
     kinds = ("The run, shaded where the status was not ok.", _SIGNALS, 1.9), ("Estimates and heat.", _ESTIMATES, 1.2)
     for caption, wanted, height in kinds:
-        panels = {label: had for label, lines in wanted.items() if (had := [each for each in lines if each[0] in log])}
+        panels = {
+            label: had for label, lines in wanted.items() if (had := [each for each in lines if tells(log, each[0])])
+        }
         if not panels:
             continue
         figure = figures[caption] = Figure(figsize=(11, 0.5 + height * len(panels)), layout="constrained")

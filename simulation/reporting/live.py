@@ -66,12 +66,14 @@ def latest(path: Path) -> Latest | None:
     if not path.exists():
         return None
     with path.open("rb") as file:
-        header = file.readline(_LONGEST_HEADER).decode(errors="replace")
+        header = file.readline(_LONGEST_HEADER).decode("utf-8-sig", "replace")
     names = next(csv.reader([header.strip()]), [])
     if len(header) < _LONGEST_HEADER and not header.endswith("\n"):
         return None
     if not {"time", "motor_current", "status"} <= set(names):
-        raise InputError(f"{path} is not a recording: its first line must name time, motor_current and status")
+        raise InputError(
+            f"{path} is not a recording as a Recorder writes it, with time, motor_current and status between commas"
+        )
     rows = [row for row in csv.reader(_last_lines(path)[1:]) if len(row) == len(names)]
     if not rows:
         return None

@@ -5,16 +5,16 @@ import pandas as pd
 
 from dynamics_models import Trial
 from dynamics_models.gait import Activity
-from simulation.logs import rms, stride_spans
+from simulation.logs import rms, stride_spans, tells
 
 
 def stride_table(log: Trial, mass: float) -> pd.DataFrame:
     """A row for each whole stride."""
-    rows = []
+    rows, gait = [], tells(log, "estimated_activity")
     for start, stop in np.ceil(stride_spans(log, mass)).astype(int):
         stride = log.rows(start, stop)
         row: dict[str, object] = {"start, s": round(stride.start, 2), "period, s": round(stride.duration, 2)}
-        if "estimated_activity" in stride:
+        if gait:
             middle = len(stride) // 3
             row["activity"] = dict(enumerate(Activity)).get(round(stride["estimated_activity"][middle]))
             row["speed, m/s"] = round(stride["estimated_speed"][middle], 2)
