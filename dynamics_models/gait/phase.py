@@ -63,7 +63,7 @@ class Tuning:
     habit: float = 0.7  # share of a stride's period that goes into the usual one
     lesson: float = 0.1  # share of a stride's departure from the expected one that is learned, at least
     by_shank: Leash = Leash(0.85, 0.055, 0.48)
-    by_ankle: Leash = Leash(0.9, 0.063, 0.42)
+    by_ankle: Leash = Leash(0.9, 0.063, 0.45)
     in_the_air: Leash = Leash(0.15, 0.12, 0.38)  # by the ankle, where only an IMU shows that there is a step at all
 
 
