@@ -268,6 +268,7 @@ def thought(design: Design, tick: Tick) -> Tick:
     residuals |= of_balance | {f"{rung} wrong": each.miss * tick.caution.swing**0.5 for rung, each in promises.items()}
     residuals |= {name: tick.answers.trouble[name] for name in _TOLD}
     residuals["current"] = tick.charge.reported
+    residuals["unweighed"] = design.supervisor.unweighed(tick.alarms, preview.weighs, screen.heard)
     residuals |= dict.fromkeys(_ANSWERED, 0.0)  # time passes for these now; `acted` says whether they trip
     alarms = design.supervisor.supervised(tick.alarms, residuals, elapsed)
 

@@ -285,3 +285,17 @@ def test_mistakes_raise_at_construction(shipped, reference, mistake):
 def test_bad_limits_raise(mistake):
     with pytest.raises(InputError, match=next(iter(mistake))):
         Limits(**mistake)
+
+
+@pytest.mark.parametrize("phase", [0.34, 0.4, 0.46, 0.52])
+def test_a_flickering_imu_that_stands_in_for_the_load_cell_carries_no_push_off_into_swing(imu_alone, phase):
+    outcome = imu_alone.outcome("spiking", ("shank_angle",), phase)
+    assert outcome.stop_margin > 0.1
+    assert outcome.error_ratio < 1.25
+    assert not outcome.wrongly_named
+
+
+@pytest.fixture(scope="module")
+def imu_alone():
+    walk = generate_walk(12)
+    return Campaign(walk, walk.reference(), "osl", fitted=("imu",))

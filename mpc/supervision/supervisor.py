@@ -98,6 +98,11 @@ class Supervisor:
                 bars[level].append(tripped(alarm, settle) * self._matters(name, weighs))
         return [ca.mmax(ca.vertcat(*each)) for each in bars]
 
+    def unweighed(self, alarms: Alarms, weighs: Expression, heard: Mapping[str, Expression]) -> Expression:
+        """The residual of the check of that name."""
+        out = ca.mmax(ca.vertcat(*(tripped(alarms[name]) for name in self.checks if self._excused(name))))
+        return out * (1 - weighs) * ca.mmax(ca.vertcat(*_stand_ins(heard).values()))
+
     def impaired(self, alarms: Alarms, heard: Mapping[str, Expression]) -> dict[str, Expression]:
         """By check, whether it has tripped on a load cell or an IMU that the leg has had.
 
@@ -120,20 +125,27 @@ class Supervisor:
             settling = self._settling(self.checks[name]).values()
             active[name] = tripped(alarm, max(settling)) * self._matters(name, weighs) if settling else 0
         missing = f"{_LOAD_CELL} unusable"
-        fitted = _imu_fitted(heard) | {"gait_phase": heard["gait_phase"]}
+        active[missing] = ca.fmax(active[missing], active["unweighed"])
+        fitted = _stand_ins(heard)
         lost = {
             name: active[missing] * fitted[check.signal] * tripped(alarms[name])
             for name, check in self.checks.items()
             if check.signal in fitted and check.response is Response.SENSOR
         }
+        unexplained = active[missing] * (1 - heard[_LOAD_CELL]) * (1 - ca.mmax(ca.vertcat(*lost.values())))
+        for signal in "shank_angle", "gait_phase":  # a stand-in that misses a sample, or has only just come back
+            lost[f"{signal} unusable"] += unexplained * fitted[signal]
         active[missing] *= ca.logic_or(heard[_LOAD_CELL], 1 - ca.mmax(ca.vertcat(*lost.values())))
         for name, each in (*lost.items(), *self.impaired(alarms, heard).items()):
             active[name] = ca.fmax(active[name], each)
         return ca.vertcat(*active.values())
 
     def _matters(self, name: str, weighs: Expression) -> Expression:
-        """An offset always does, since a load cell that has one is still being read."""
-        return 1 - weighs if self.checks[name].signal == _LOAD_CELL and name != "offset" else 1
+        return 1 - weighs if self._excused(name) else 1
+
+    def _excused(self, name: str) -> bool:
+        """Whether a stand-in makes up for this check. Not for an offset: that load cell is still being read."""
+        return self.checks[name].signal == _LOAD_CELL and name not in ("offset", "unweighed")
 
     def _settling(self, check: Check) -> dict[Level, float]:
         """The levels that a check bars, with the seconds that each then waits."""
@@ -154,6 +166,11 @@ class Supervisor:
 def _imu_fitted(heard: Mapping[str, Expression]) -> dict[str, Expression]:
     """A leg that has given either of the two signals should give both."""
     return dict.fromkeys(IMU, ca.fmax(*(heard[name] for name in IMU)))
+
+
+def _stand_ins(heard: Mapping[str, Expression]) -> dict[str, Expression]:
+    """By signal that can stand in for the load cell, whether the leg has it."""
+    return _imu_fitted(heard) | {"gait_phase": heard["gait_phase"]}
 
 
 def tripped(alarm: Alarm, settle: float = 0.0) -> Expression:
