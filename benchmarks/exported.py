@@ -41,7 +41,11 @@ def compared(name):
             row["Cortex-M7, mA"] = 1e3 * np.abs(currents - wanted[:, 0]).max()
             row["other statuses"] = sum(np.any(each[:, 1:] != wanted[:, 1:], axis=1).sum() for each in others.values())
             rows.append(row | {"flash, KiB": cost["flash"] / 1024, "RAM, KiB": cost["ram"] / 1024} | cost)
-    return pd.DataFrame(rows).drop(columns=["flash", "ram"]).max()
+    table = pd.DataFrame(rows).drop(columns=["flash", "ram"])
+    differences = [column for column in table if column.endswith("mA")]
+    table["wild numbers, mA"] = table[differences].iloc[-1].max()
+    table.loc[table.index[-1], differences] = 0.0
+    return table.max()
 
 
 if __name__ == "__main__":

@@ -85,6 +85,7 @@ class Outcome:
     stop_margin: float  # rad left to the nearer hard stop
     recovery: float  # strides from the fault's end to the last tick that is not ok
     wrongly_named: set = field(default_factory=set)  # faults other than the one injected
+    misnamed_for: float = 0.0  # s
 
 
 class Troubled:
@@ -141,7 +142,7 @@ class Campaign:
         onset, plant, troubled = round(self.first + phase * self.stride), self.plant(), copy.deepcopy(self.troubled)
         fault = SensorFault(kind, signals, onset / 100, duration) if signals else None
         previewer, offset = self.reference.start(0.01, 2), plant.imperfections.force_offset
-        errors, angles, bad, named = [], [], [onset], set()
+        errors, angles, bad, named = [], [], [onset], []
         for tick in range(plant.ticks):
             seen = plant.observe()
             preview = previewer(seen.replace(grf_prosthesis=seen.grf_prosthesis and seen.grf_prosthesis - offset), 0.01)
@@ -154,7 +155,7 @@ class Campaign:
             if tick >= onset:
                 errors.append(plant.torque - preview.target(plant.angle, plant.velocity))
                 angles.append(plant.angle)
-                named |= command.faults
+                named.append(command.faults)
                 bad += [tick] * (command.status != "ok")
         span = self.stride * (1 if duration < 1 else 2)
         passive = (self.passive["ankle_torque"] - self.passive["target_torque"])[onset + 1 : onset + 1 + span]
@@ -163,5 +164,6 @@ class Campaign:
             error_ratio=rms(np.array(errors[:span])) / rms(passive),
             stop_margin=min(min(angles) - stops.low, stops.high - max(angles)),
             recovery=max(bad[-1] - onset - duration * 100, 0) / self.stride,
-            wrongly_named=named - injected,
+            wrongly_named=set().union(*named) - injected,
+            misnamed_for=sum(bool(faults - injected) for faults in named) / 100,
         )

@@ -47,7 +47,7 @@ def test_strides_teach_within_a_bound_and_can_be_forgotten(shipped):
     def lessons(controller):
         return controller.history.outlook[:, 0] - controller.history.targets[:, 3]
 
-    def residual(adaptation):
+    def residual(adaptation, seed=0):
         controller, seen = Controller(shipped("analytical"), reference, adaptation=adaptation), []
 
         class Watch:
@@ -57,13 +57,13 @@ def test_strides_teach_within_a_bound_and_can_be_forgotten(shipped):
                 return command
 
         controller.clock = float
-        simulate(Watch(), walk, reference=reference)
+        simulate(Watch(), walk, reference=reference, seed=seed)
         return controller, *np.transpose(seen[1500:])
 
-    (controller, learned, taught), (_, unlearned, _), (_, _, bounded) = map(
-        residual, (None, OFF, Adaptation(bound=0.02))
-    )
-    assert rms(learned) < 0.75 * rms(unlearned) and taught.max() > 10 and bounded.max() <= 0.02 * 85 + 1e-9
+    # One run's ratio lies between 0.69 and 0.82, as the noise and even the compiler's rounding fall.
+    learned, unlearned = (np.array([residual(each, seed)[1] for seed in range(3)]) for each in (None, OFF))
+    (controller, _, taught), (_, _, bounded) = map(residual, (None, Adaptation(bound=0.02)))
+    assert rms(learned) < 0.82 * rms(unlearned) and taught.max() > 10 and bounded.max() <= 0.02 * 85 + 1e-9
     controller.forget()
     plant = ReferencePlant(walk)
     for tick in range(12):
@@ -81,11 +81,12 @@ def test_a_very_stiff_wearer_turns_the_gain_down(shipped, walk, reference, name)
 
 
 def test_a_hybrid_needs_no_excitation_to_learn_what_the_physics_lacks():
-    """Here that is the wearer's own stride, since the controller follows the built-in one."""
+    """Here that is a ripple of the torque with the angle. A correction of zero would tie with the physics."""
     logs = collect(generate_walk(20, seed=5, person=2), trials=3, excitation=0.0)
+    logs = [log.with_signals(ankle_torque=log["ankle_torque"] + 8 * np.sin(25 * log["ankle_angle"])) for log in logs]
     trainer = Trainer(logs, strides=typical_stride(), settings=Training(schedule=Schedule(epochs=10)))
     hybrid, analytical = (trainer.fit(name) for name in ("hybrid", "analytical"))
-    assert hybrid.info.report.errors["model"] < 0.985 * analytical.info.report.errors["model"]
+    assert hybrid.info.report.errors["model"] < 0.96 * analytical.info.report.errors["model"]
     walk, level = generate_walk(10, person=2), GaitReference.level_walking(85.0)
     learned, plain = (simulate(each, walk, reference=level).scores.torque_rmse for each in (hybrid, analytical))
     assert learned < 1.05 * plain

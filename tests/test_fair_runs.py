@@ -51,7 +51,7 @@ def short(walk):
 @pytest.fixture(scope="module")
 def slipping(short):
     """Its shank turns faster than any IMU could be believed to, even once the record is filtered."""
-    return replace(short, record=short.record.with_signals(shank_angle=1.9 * np.sin(22 * short.record["time"])))
+    return replace(short, record=short.record.with_signals(shank_angle=1.4 * np.sin(26 * short.record["time"])))
 
 
 def legend_of(ax):

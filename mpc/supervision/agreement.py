@@ -70,7 +70,7 @@ class Agreement:
     strikes: Expression = 0.0
     evidence: Expression = 0.0
     jolts: Expression = 0.0
-    rattle: Expression = 1.0  # a run may begin with the foot on the rebound
+    rattle: Expression = 4.0  # a run may begin with the foot on the rebound
     encoder_speed: Reading = field(default_factory=Reading)
     by_encoder: Expression = 0.0
     by_motor: Expression = 0.0

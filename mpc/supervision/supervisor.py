@@ -112,7 +112,7 @@ class Supervisor:
         return {
             name: fitted[check.signal] * tripped(alarms[name], self.rungs[-1].settle)
             for name, check in self.checks.items()
-            if check.signal in fitted and check.response is Response.SENSOR
+            if check.signal in fitted and check.response is Response.SENSOR and check.fault
         }
 
     def active(self, alarms: Alarms, weighs: Expression, heard: Mapping[str, Expression]) -> Expression:
