@@ -8,12 +8,14 @@ from dynamics_models import Device
 from dynamics_models.compiled import Expression
 from dynamics_models.estimation.estimator import Estimator
 from dynamics_models.estimation.process import Impedance
+from mpc.supervision.checks import BRIDGE
 
 # Each is the size at which it alone takes a factor down to 1/√2. They were tuned with the estimator's constants.
 _UNSURE_LAG = 0.0023  # s, standard deviation of the whole lag
 _UNSURE_SWING_LAG = 0.0017  # the same in swing, on the paper's device
 _UNSURE_WEARER = 1.8  # standard deviation of the logarithms of stiffness and damping
 _LAG = 0.05  # s
+_UNWEIGHED = 0.6  # added to the square of the wearer's firmness with no load cell, since it is then underestimated
 _FIRM = Impedance(stiffness=1000.0, damping=250.0, socket=4500.0)
 
 
@@ -45,6 +47,6 @@ def caution_of(device: Device, estimator: Estimator) -> Caution:
     vague += belief.deviation(lambda mean: mean.traits.damping) ** 2
     late = 1 + ((traits.delay + traits.velocity_filter + traits.velocity_delay) / _LAG) ** 2
     shares = (getattr(wearer, name) / getattr(_FIRM, name) for name in ("stiffness", "damping", "socket"))
-    firm = 1 + sum(share**2 for share in shares)
+    firm = 1 + sum(share**2 for share in shares) + _UNWEIGHED * (estimator.unweighed > BRIDGE)
     torque = 1 / ca.sqrt((1 + (unsure / _UNSURE_LAG) ** 2 + vague / _UNSURE_WEARER**2) * firm * late)
     return Caution(torque, 1 / ca.sqrt((1 + (nimbleness(device) * unsure / _UNSURE_SWING_LAG) ** 2) * late))

@@ -352,7 +352,6 @@ def _teaches(design: Design, tick: Tick) -> Expression:
     agreement = tick.screen.agreement
     preview = tick.memory.sensed.preview
     learn = (agreement.strain < _SUSPECT) * (agreement.doubt == 0) * (1 - tripped(tick.alarms["reversed"]))
-    learn *= preview.habitual
     learn *= (tick.alarms["unloaded torque"].count == 0) * (1 - tick.answers.trouble["reference"])
     for name in design.shape.physics.signals:
         stand_in = preview.weighs * (preview.phase_step > 0) if name == "grf_prosthesis" else 0

@@ -125,6 +125,15 @@ def test_the_mixed_course_is_told_apart_and_followed(fitted):
     assert run.scores.fallback_share == 0
 
 
+@pytest.mark.parametrize("person", [303, 305])
+def test_with_an_imu_alone_stairs_do_not_ring_and_an_early_toe_off_is_not_pushed(person):
+    course = [Stretch(10), Stretch(8, "stairs-up"), Stretch(4), Stretch(6, "stairs-down"), Stretch(5, speed=0.6)]
+    log = walked(generate_course(course, person=person), TERRAIN, ("imu",), leg=person).log
+    climbing = log["true_activity"] == 2
+    assert rms(np.diff(log["motor_current"])[climbing[1:]]) < 2.5
+    assert log["true_angle"].min() > -0.39
+
+
 @pytest.mark.parametrize("fitted", [("load-cell",), ("imu",), BOTH])
 @pytest.mark.parametrize("after", [0.15, 0.3])
 def test_a_dead_stop_gets_no_push_off(walk, reference, fitted, after):

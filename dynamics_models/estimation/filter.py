@@ -61,6 +61,7 @@ class Evidence:
         before: With `now`, what was expected of the wearer at the last tick, and is now.
         load: The most that there may be in this tick, body weights.
         guessed: Whether that is only the preview's.
+        walking: Whether the wearer walks as they usually do, so that the reference foresees their motion.
         speed: The motor's velocity, as rad/s at the ankle.
         supply: The voltage over the described one.
     """
@@ -117,12 +118,14 @@ def filtered(device: Device, period: float, state: Filter, mass: Expression, spr
 
     error = clip(error, -_WILDEST, _WILDEST)
     surprise = state.surprise + elapsed * t.surprise_rate * ca.fmin(seen.load, 1) * seen.speed.believed * (error**2 - 1)
+    # Under a guessed load the errors come from the guess, and a filter that followed them more closely would ring.
+    highest = ca.if_else(seen.guessed, -t.calmest, _HIGHEST_SURPRISE)
     # Errors that alternate in sign come from the sensor, and errors that persist from the model.
     noisiness = state.noisiness - elapsed * t.noisiness_rate * (error * state.error + t.noisiness_decay)
     return Filter(
         belief=replace(belief, mean=mean),
         encoder=seen.angle,
-        surprise=clip(surprise, -t.calmest, _HIGHEST_SURPRISE),
+        surprise=clip(surprise, -t.calmest, highest),
         noisiness=clip(noisiness, 0, _HIGHEST_NOISINESS),
         error=error,
         acceleration=ca.if_else(afresh, 0, (mean.moving.motion["rotor_speed"] - rough.rotor_speed) / elapsed),

@@ -53,7 +53,7 @@ class Tuning:
 
     # While an IMU or the host's phase stands in for the load cell.
     guessed_flank: float = 0.8  # times the noise on a flank of the load that is added
-    guessed_share: float = 0.7  # of their corrections that the wearer's traits take, and only above:
+    guessed_share: float = 0.4  # of their corrections that the wearer's traits take, and only above:
     full_load: float = 0.8  # body weights
 
     # The drivetrain.

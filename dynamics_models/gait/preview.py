@@ -25,8 +25,8 @@ class Preview:
         phase: Gait phase from 0 to 1, while walking.
         phase_step: Cycles per tick; 0 unless the wearer is walking.
         priority: A factor on the torque error in the cost.
-        habitual: Whether the wearer moves as they usually do, so that earlier strides apply and this one may teach.
-            It is 0 on stairs, and in a stride that falters.
+        habitual: Whether the wearer moves as they usually do, so that earlier strides apply and this one adds to
+            them. It is 0 on stairs, and in a stride that falters.
         weighs: Whether its load can stand in for a load cell.
         passive: The share, from 0 to 1, of a passive foot's current in the command.
     """

@@ -146,7 +146,7 @@ def remembered(shape: Shape, state: Memory) -> Memory:
     }
     row = ca.horzcat(*((signals | derived)[name] for name in channels(shape.signals)))
     window = ca.vertcat(unless_gap(old.window[1:, :], ca.repmat(row, shape.rows - 1, 1)), row)
-    rate = wearing.rate * sensed.learn * (1 - sensed.gap) * state.walking
+    rate = wearing.rate * sensed.learn * (1 - sensed.gap) * state.walking * sensed.preview.habitual
     lessons = estimator.lessons.taught(sensed.preview, adapted.residual, rate, wearing.bound * wearing.mass)
     return replace(
         state,

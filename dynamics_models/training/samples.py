@@ -45,9 +45,7 @@ def replay(trial: Trial, history: Replayed, stride: Followed | None, mass: float
             preview = Preview.of(history.span, 0.0, load=load)
         else:
             preview = follower.update(zeroed, period)
-        history.push(
-            values, applied[row], preview, period, bool(preview.habitual), {name: read[name] for name in further}
-        )
+        history.push(values, applied[row], preview, period, True, {name: read[name] for name in further})
         yield row
 
 
