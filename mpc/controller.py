@@ -74,7 +74,7 @@ class Controller(GuardedController):
     _law = staticmethod(posed)
 
     def _first_law(self) -> Posed:
-        return Posed.first(self.weights, self.horizon, self.period)
+        return Posed.first(self.weights.on(self.device), self.horizon, self.period)
 
     def _planners(self) -> list[tuple[Model, Optimizer]]:
         chosen = self.model, self.optimizer

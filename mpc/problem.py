@@ -1,7 +1,7 @@
 """The tracking problem: the one statement of the cost and the limits that every optimizer solves."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import casadi as ca
@@ -28,7 +28,7 @@ class Weights:
         current: 1/A².
         current_change: Change of current from one tick to the next, 1/A². On a device that one ampere accelerates n
             times as hard as the paper's, it counts n² times, so that a light rotor does not chatter.
-        angle_limit: Angle beyond the soft limits, 1/rad².
+        angle_limit: Angle beyond the soft limits, 1/rad². On such a device it is divided by n², for the same reason.
         speed_limit: Ankle speed beyond what the motor may do, s²/rad².
         fade: Time constant, s, with which the tracking and current weights fall along the horizon, since
             later forecasts are less sure and later currents will be planned again.
@@ -49,6 +49,11 @@ class Weights:
             swing_load=self.swing_load, fade=self.fade, current_plus_current_change=self.current + self.current_change
         )
 
+    def on(self, device: Device) -> "Weights":
+        """As they count on this device."""
+        factor = max(nimbleness(device), 1.0) ** 2
+        return replace(self, current_change=self.current_change * factor, angle_limit=self.angle_limit / factor)
+
     def fading(self, horizon: int, period: float) -> Array:
         """The factor on each tick's residuals: the root of that on its weights, which never falls below 2%."""
         return np.sqrt(np.maximum(np.exp(-np.arange(horizon) * period / self.fade), 0.02))
@@ -67,6 +72,7 @@ class TrackingProblem:
     """
 
     def __init__(self, tick: Tick, device: Device, period: float, weights: Weights) -> None:
+        weights = weights.on(device)
         posed = self._posed = tick.law
         self.horizon = n = len(posed.fading)
         self.device = device
@@ -87,7 +93,7 @@ class TrackingProblem:
         identity = np.eye(n)
         changes = np.eye(n) - np.eye(n, k=1)
         self._effort = np.zeros((n + 1, 2 * n))
-        change = math.sqrt(weights.current_change) * max(nimbleness(device), 1.0)
+        change = math.sqrt(weights.current_change)
         self._effort[:-1] = np.hstack([change * changes, math.sqrt(weights.current) * identity])
         self._effort *= np.tile(weights.fading(n, period), 2)
         self._effort_gram = self._effort @ self._effort.T

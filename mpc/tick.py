@@ -26,7 +26,7 @@ from dynamics_models.records import select
 from mpc.caution import Caution, caution_of
 from mpc.limiter import Allowed, Winding, heated, limited
 from mpc.supervision.checks import BRIDGE, CHECKS
-from mpc.supervision.ladder import Ladder, blended, passive_current, slew
+from mpc.supervision.ladder import Ladder, blended, camless, cornered, passive_current, slew
 from mpc.supervision.pace import Pace, paced
 from mpc.supervision.residuals import Balance, Promise, Wiring, balanced, kept, mistimed, promised, unloaded, wired
 from mpc.supervision.screen import Context, Screen, misled, screen_residuals, screened
@@ -268,7 +268,7 @@ def thought(design: Design, tick: Tick) -> Tick:
     residuals |= of_balance | {f"{rung} wrong": each.miss * tick.caution.swing**0.5 for rung, each in promises.items()}
     residuals |= {name: tick.answers.trouble[name] for name in _TOLD}
     residuals["current"] = tick.charge.reported
-    residuals["unweighed"] = design.supervisor.unweighed(tick.alarms, preview.weighs, screen.heard)
+    residuals |= design.supervisor.unweighed(tick.alarms, preview.weighs, screen.heard, screen.clean)
     residuals |= dict.fromkeys(_ANSWERED, 0.0)  # time passes for these now; `acted` says whether they trip
     alarms = design.supervisor.supervised(tick.alarms, residuals, elapsed)
 
@@ -278,6 +278,9 @@ def thought(design: Design, tick: Tick) -> Tick:
         tick.ladder,
         barred=ca.vertcat(*design.supervisor.barred(alarms, preview.weighs)),
         passive=passive_current(device, mass, ahead, load, elapsed),
+        speed=ahead.rotor_speed,
+        cornered=cornered(ahead, tick.allowed),
+        camless=camless(device, mass),
         impaired=ca.mmax(ca.vertcat(*design.supervisor.impaired(alarms, screen.heard).values())),
         yielded=clip(preview.passive, 0, 1),
     )

@@ -40,8 +40,6 @@ class Wording:
         for name in names:
             if tick.alarms[name].quiet == 0:
                 self.details[name] = _detail(name, design, tick, observation, self.details)
-            elif name.endswith("unusable"):  # a stand-in for the load cell is named before its own check trips
-                self.details.setdefault(name, "has missed a sample")
         reasons = (checks[name].wording.format(detail=self.details.get(name, "")) for name in names)
         return frozenset(filter(None, (checks[name].fault for name in names))), "; ".join(dict.fromkeys(reasons))
 

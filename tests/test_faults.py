@@ -94,7 +94,8 @@ def rungs(commands):
 )
 def test_each_fault_goes_to_its_rung_and_says_why(shipped, walk, reference, kind, signals, expected, reason):
     onset = 3 + np.argmin(walk.record["ankle_torque"][300:420]) / 100 - 0.25
-    commands = commands_under(Controller(shipped("gru"), reference), walk, reference, SensorFault(kind, signals, onset))
+    fault = SensorFault(kind, signals, onset, 0.25)  # a velocity that freezes in steady motion takes 0.2 s to show
+    commands = commands_under(Controller(shipped("gru"), reference), walk, reference, fault)
     assert rungs(commands[100:]) == ["ok", *expected, "ok"]
     assert any(reason in command.reason for command in commands)
     for before, after in pairwise(commands):

@@ -1,7 +1,7 @@
 """The estimator's Kalman filter: one tick of prediction, and of correction by each sensor."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import casadi as ca
 import numpy as np
@@ -14,17 +14,31 @@ from dynamics_models.estimation.belief import Belief, Moving, Traits
 from dynamics_models.estimation.currents import Currents
 from dynamics_models.estimation.prior import HIGHEST, LOWEST, USUAL
 from dynamics_models.estimation.process import Expected, Impedance, Known, motion_of, moved_on, sensed_speed, shortfall
-from dynamics_models.estimation.tuning import Tuning, tuning_for
+from dynamics_models.estimation.tuning import TUNING, Tuning, tuning_for
 from dynamics_models.kalman import Gaussian, Reading
 from dynamics_models.records import flattened, mapped
 from dynamics_models.signals import DEFAULT_MASS
 
 _MOST_SAMPLES = 8  # of the filtered speed; at a high rate they cover less of a late velocity, and the filter the rest
 _LOST = 0.02, 0.08  # rad from the encoder at which the filter starts again: on a rigid drive, and behind a spring
+_RATTLES, _WIDEST_RATTLE = 4.0, 0.1  # times the RMS of a rattle that are added to that; rad of one that count
 _AFRESH = 0.003, 0.2, 30.0, 300.0, 1.0  # deviations then: angles, speeds, torque, its rate, and the offset
 _WILDEST = 3.0  # standard deviations that count toward adapting a noise
 _HIGHEST_SURPRISE, _HIGHEST_NOISINESS = 4.0, 9.0
 _FASTEST = 50.0  # rad/s beyond which the filter has diverged
+
+
+@dataclass
+class Rattle:
+    """A light foot swings on a series spring faster than ticks can follow. A law that answered that would sustain it.
+
+    Attributes:
+        miss: The encoder's last reading less its prediction, rad.
+        square: The mean square of its change from tick to tick, rad².
+    """
+
+    miss: Expression = 0.0
+    square: Expression = 0.0
 
 
 @dataclass
@@ -45,6 +59,7 @@ class Filter:
     noisiness: Expression = 0.0
     error: Expression = 0.0
     acceleration: Expression = 0.0
+    rattle: Rattle = field(default_factory=Rattle)
 
     @classmethod
     def first(cls, device: Device, period: float, mean: Traits, spread: Traits) -> "Filter":
@@ -104,12 +119,17 @@ def filtered(device: Device, period: float, state: Filter, mass: Expression, spr
     belief, error = belief.corrected(
         lambda mean: sensed_speed(mean, elapsed / steps), seen.speed, noise, shares, t.outlier
     )
+    rattle = _rattled(device, state.rattle, seen, belief.mean.moving)
     sensors = (
-        (lambda mean: motion_of(mean.moving).foot, seen.angle, t.encoder),
-        (lambda mean: mean.moving.torque, seen.torque, t.torque_sensor),
+        (
+            lambda mean: motion_of(mean.moving).foot,
+            seen.angle,
+            t.encoder**2 + t.rattle_noise * ca.fmax(rattle.square - t.quiet_miss**2, 0),
+        ),
+        (lambda mean: mean.moving.torque, seen.torque, t.torque_sensor**2),
     )
-    for sensor, reading, deviation in sensors:
-        belief, _ = belief.corrected(sensor, reading, deviation**2, shares, t.outlier)
+    for sensor, reading, variance in sensors:
+        belief, _ = belief.corrected(sensor, reading, variance, shares, t.outlier)
     traits = belief.mean.traits
     supply = traits.supply + seen.supply.believed * ca.fmin(elapsed / t.supply_memory, 1) * (
         seen.supply.value - traits.supply
@@ -128,8 +148,18 @@ def filtered(device: Device, period: float, state: Filter, mass: Expression, spr
         surprise=clip(surprise, -t.calmest, highest),
         noisiness=clip(noisiness, 0, _HIGHEST_NOISINESS),
         error=error,
+        rattle=rattle,
         acceleration=ca.if_else(afresh, 0, (mean.moving.motion["rotor_speed"] - rough.rotor_speed) / elapsed),
     )
+
+
+def _rattled(device: Device, state: Rattle, seen: Evidence, predicted: Moving) -> Rattle:
+    """A tick later. Only the change in the encoder's miss counts, since a miss that lasts is the filter's own."""
+    if device.series_stiffness is None:
+        return state
+    miss = seen.angle.believed * (seen.angle.value - motion_of(predicted).foot)
+    square = ca.fmin((miss - state.miss) ** 2, _WIDEST_RATTLE**2)
+    return Rattle(miss, state.square + (square - state.square) * seen.elapsed / (seen.elapsed + TUNING.rattle_memory))
 
 
 def _alike(
@@ -207,7 +237,9 @@ def _restarted(
     before, predicted = motion_of(state.belief.mean.moving), motion_of(belief.mean.moving)
     encoder, springy = seen.angle, device.series_stiffness is not None
     broken = 1 - is_finite(ca.sumsqr(flattened(state.belief)))
-    lost = encoder.believed * (ca.fabs(encoder.value - predicted.foot) > _LOST[springy])
+    lost = encoder.believed * (
+        ca.fabs(encoder.value - predicted.foot) > _LOST[springy] + _RATTLES * ca.sqrt(state.rattle.square)
+    )
     lost = ca.logic_or(lost, 1 - (ca.fabs(predicted.rotor_speed) < _FASTEST))
     afresh = ca.logic_or(ca.logic_or(seen.gap, lost), broken)
 

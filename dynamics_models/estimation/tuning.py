@@ -76,6 +76,9 @@ class Tuning:
     noisiness_decay: float = 0.07
     late_noise: float = 0.28  # share of the speed that a change of current adds during its delay
     encoder: float = 0.0007  # rad
+    quiet_miss: float = 0.008  # rad, RMS, by which its miss may change in a tick before the foot counts as rattling
+    rattle_noise: float = 3.0  # times the mean square beyond that, which is added to its variance
+    rattle_memory: float = 0.2  # s
     torque_sensor: float = 2.0  # Nm
     supply_memory: float = 0.05  # s over which a measured supply is averaged
     outlier: float = 3.0  # standard deviations beyond which a reading counts for less

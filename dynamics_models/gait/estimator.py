@@ -214,6 +214,7 @@ def advanced(state: GaitEstimator) -> GaitEstimator:
         strike=Reading(lap.since, lap.closed * weighed),
         contact=Reading(steps.contact, weighed),
         ankle_moved=state.heard["ankle_angle"].change,
+        shank_moved=state.heard["shank_angle"].change,
         on_stairs=1 - terrain.activity[Activity.WALKING],
         elapsed=state.elapsed,
         tuning=state.tuning,

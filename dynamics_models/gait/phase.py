@@ -151,7 +151,7 @@ class Cues:
         bend: The second derivative of the expected shank angle by phase.
         strike: Seconds since a heel strike, in the tick that shows one.
         contact: Whether the foot is on the ground, by the load cell or the foot switch.
-        ankle_moved: In this tick, rad.
+        ankle_moved: With `shank_moved`, in this tick, rad.
     """
 
     readings: dict[str, Reading]
@@ -160,6 +160,7 @@ class Cues:
     strike: Reading
     contact: Reading
     ankle_moved: Expression
+    shank_moved: Expression
     on_stairs: Expression
     elapsed: Expression
     tuning: Tuning
@@ -233,7 +234,9 @@ def _matched(belief: Gaussian[Progress], cues: Cues, predicted: Expression) -> t
         reading = cues.readings[name]
         spread = trust.swing + stance * (trust.stance - trust.swing)
         noise = (spread**2 + (slope * trust.timing) ** 2) * _SAMPLING / ca.fmin(cues.elapsed, 3 * _SAMPLING)
-        error = ca.fabs(reading.value - value - rest(belief.mean))
+        # A gyroscope shows a quick rattle in full, which the angle's change over a whole tick does not.
+        seen = reading.value, cues.shank_moved / cues.elapsed if name == "shank_velocity" else reading.value
+        error = ca.fmin(*(ca.fabs(each - value - rest(belief.mean)) for each in seen))
         unfit = ca.logic_or(unfit, reading.believed * (error > trust.tolerance + 0.015 * ca.fabs(slope)))
         belief, _ = belief.corrected(
             lambda x, value=value, slope=slope, rest=rest: value + slope * (x.phase - predicted) + rest(x),  # type: ignore[misc]
@@ -253,7 +256,7 @@ def _leashed(state: Tracker, cues: Cues, advance: Expression) -> tuple[dict[str,
     rolling = (phase > _ROLLING) * (1 - cues.on_stairs) * (1 - readings["gait_phase"].believed)
     ankle = Leash(*(ca.if_else(imu, a, b) for a, b in zip(vars(t.in_the_air).values(), vars(t.by_ankle).values())))
     angles = {
-        "shank": (t.by_shank, imu, -matches["shank_angle"].slope, -readings["shank_velocity"].value * cues.elapsed),
+        "shank": (t.by_shank, imu, -matches["shank_angle"].slope, -cues.shank_moved),
         "ankle": (
             ankle,
             readings["ankle_angle"].believed * (1 - imu * cues.contact.believed),

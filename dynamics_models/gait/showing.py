@@ -20,7 +20,7 @@ _FREE_TORQUE = 0.04  # Nm/kg that the target may ask for with no load, as the fo
 _STANDING_LOAD = 0.5  # body weights to assume without a load cell
 _UNLIKE = 0.025  # s of mismatch from which a stride is not the usual one
 _LATE_STANCE = 0.4  # the phase from which the foot may leave the ground early
-_DROPPED = 0.05, 0.2  # rad below the expected angle between which push-off then fades, where no load is measured
+_DROPPED = 0.05, 0.2  # rad below the expected angle between which push-off then yields, where no load is measured
 _AIRBORNE = 0.02  # body weights of expected load below which a new profile may take over
 
 
@@ -74,7 +74,8 @@ def shown(state: Showing, gait: GaitEstimator) -> Showing:
     assisted = tracker.walking * sure * sum(manner.assists[name] * share for name, share in terrain.activity.items())
     share = clip(state.share + ca.if_else(assisted, 1, -1) * gait.elapsed / _FADE, 0, 1)
     steady = assisted * (state.share == 1)
-    grounded = paced * ca.if_else(gait.contact.believed, gait.contact.value, 1) * _resisted(state, gait)
+    resisted = _resisted(state, gait)
+    grounded = paced * ca.if_else(gait.contact.believed, gait.contact.value, 1) * resisted
     bearable = ca.if_else(measured.believed, load, grounded * (ca.fmax(state.coming[1, LOAD], 0) + _AIRBORNE))
     most = _FREE_TORQUE * manner.mass + _LONGEST_LEVER * bearable * weight
     table = share * state.coming
@@ -95,7 +96,7 @@ def shown(state: Showing, gait: GaitEstimator) -> Showing:
         - (share > 0)
         * (1 - terrain.activity[Activity.WALKING] * (tracker.freedom > 0.5) * (tracker.mismatch < _UNLIKE)),
         weighs=spring.standing * paced,
-        passive=spring.standing * paced * (1 - measured.believed) * (1 - share),
+        passive=spring.standing * paced * (1 - measured.believed) * (1 - share * resisted),
     )
     ready = ca.logic_or(share == 0, state.coming[0, LOAD] < _AIRBORNE)
     state = replace(state, share=share, load=load, ready=ready)
@@ -105,7 +106,8 @@ def shown(state: Showing, gait: GaitEstimator) -> Showing:
 def _resisted(state: Showing, gait: GaitEstimator) -> Expression:
     """From 1 to 0 as the toes drop beyond the expected angle in late stance, which shows that the foot has left early."""
     angle = gait.heard["ankle_angle"].reading
-    dropped = angle.believed * (gait.tracker.belief.mean.phase > _LATE_STANCE) * (state.coming[0, ANGLE] - angle.value)
+    pushing = (gait.tracker.belief.mean.phase > _LATE_STANCE) * (state.coming[0, LOAD] > _AIRBORNE)
+    dropped = angle.believed * pushing * (state.coming[0, ANGLE] - angle.value)
     return clip((_DROPPED[1] - dropped) / (_DROPPED[1] - _DROPPED[0]), 0, 1)
 
 

@@ -29,6 +29,7 @@ _SMOOTH = 0.25, 0.9  # rad/s by which one sensor's speed may change more than th
 _RATTLES, _RATTLE_MEMORY = 5.0, 0.3  # times the usual such change that is allowed besides a spring, over so many s
 _JOLT, _JOLT_CONVICTION = 0.1, 0.2  # rad of evidence for each rad/s beyond that, and at most
 _RATTLE_TIME = 0.015  # s; times that usual change, how far a rattling foot strays from its spring's deflection
+_LOUD_RATTLE = 0.02  # rad of the filter's rattle, above which the spring's account of the foot cannot convict
 _USUAL = 0.3  # share that the usual motion keeps as a witness, where a series spring is a better one
 _LEAP = 0.025  # rad beyond such a change that convict the encoder at once
 _ABSENCE = 2.0  # rad of evidence a second against the one sensor that is unusable by itself
@@ -135,7 +136,7 @@ def agreed(
         )
         spring = deflected(device, belief.mean.traits, spring, interval)
         deflection = spring.read.deflection
-        mirrored = spring.mirrored
+        mirrored = spring.mirrored * (estimator.filter.rattle.square < _LOUD_RATTLE**2)
         wound_up = state.spring.sound * (deflection - state.spring.read.deflection)
     # While the encoder is away the motor keeps the reckoning, so that it must come back to the right place.
     reckoning = timely * (1 - angle.believed) * state.angle.believed * motor.believed * state.speed.believed

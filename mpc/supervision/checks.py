@@ -65,6 +65,15 @@ def _sensor(signal: str, threshold: float, debounce: float, wording: str, hold: 
     return Check(fault_of(signal), Response.SENSOR, threshold, debounce, f"{signal} {wording}", hold, signal=signal)
 
 
+def _stand_in(fault: Fault, wording: str) -> Check:
+    """The load cell is out, and what stands in for it has failed too.
+
+    The hold outlasts the fade to the passive foot: a rung that returned sooner would carry push-off into swing.
+    """
+    wording += ", and no load cell works"
+    return Check(fault, Response.SENSOR, 0.5, 0.0, wording, 0.1, False, signal="grf_prosthesis")
+
+
 def sample_checks(signal: str) -> dict[str, Check]:
     """The checks that every sensor has. `screen` gives their residuals."""
     # One that comes and goes, as a flipped load cell does with each swing, is soon left out for good.
@@ -111,9 +120,8 @@ CHECKS = {
     "motor_velocity disagrees": _sensor("motor_velocity", 0.5, _VERDICT, "disagrees with ankle_angle{detail}"),
     # rad by which the one has lately moved further than the other says. The hold outlasts a stride.
     "imu at odds": _sensor("shank_angle", 0.25, 0.0, "disagrees with shank_velocity in sign, unit or axis", 1.2),
-    # The load cell is out, and what stands in for it has failed too. Their own checks say why. The hold outlasts the
-    # fade to the passive foot, since a rung that returns sooner would carry a push-off's current into swing.
-    "unweighed": Check(None, Response.SENSOR, 0.5, 0.0, "", 0.1, False, signal="grf_prosthesis"),
+    "imu cannot stand in": _stand_in(Fault.IMU, "the IMU is out"),
+    "phase cannot stand in": _stand_in(Fault.GAIT_PHASE, "gait_phase is missing or not from 0 to 1"),
     # Nm/kg with no load, beyond what an uncertain motor explains. The hold outlasts a swing.
     "unloaded torque": _sensor("grf_prosthesis", 0.3, 0.05, "shows no load, yet the ankle carries torque", 0.7),
     # Body weights in swing. Any less is taken out as an offset.

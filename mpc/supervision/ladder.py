@@ -1,7 +1,7 @@
 """The `blend` stage: serving each tick from the highest rung that works, and smoothing the hand-overs."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import casadi as ca
 
@@ -9,7 +9,7 @@ from dynamics_models import Device
 from dynamics_models.compiled import Expression, clip
 from dynamics_models.device.stepping import Motion
 from mpc.command import STATUS_CODES, Status
-from mpc.limiter import ramped
+from mpc.limiter import Allowed, ramped
 from mpc.supervision.supervisor import Level
 
 PASSIVE_STIFFNESS = 4.0  # Nm/rad per kg of wearer; assumed, in the range of passive feet
@@ -18,6 +18,8 @@ _AIRBORNE, _LOADED = 0.25, 0.2  # share of the spring that a foot in the air get
 _DAMPING, _DAMPING_SHARE = 3.0, 0.5  # Nm s/rad at least; and as a share of critical for the spring that is supplied
 _SLOW_STIFFNESS, _SLOW_DAMPING = 0.5, 0.45  # of inertia over interval (squared); more overshoots on a slow host
 _FADE = 0.1  # s in which the motor's largest current gives way, and during which the climb back is gentle
+_FADE_TRAVEL = 0.04  # rad of motion its way that use it up too: it would fling a foot that has no cam into its stop
+_CORNER, _CORNER_TIME = 0.08, 0.03  # rad short of a soft limit at which the passive foot begins to step in; s ahead
 _PLAN_LIFE = 0.055  # s for which the last plan may serve
 
 
@@ -30,7 +32,9 @@ class Ladder:
         plan_age: s.
         barred: For each `Level`, whether it may not serve.
         passive: What a passive foot would ask for.
+        speed: Of the drivetrain, rad/s.
         yielded: The share of the command that the reference leaves to that foot.
+        cornered: With `camless`, as the functions of those names give it.
         impaired: Whether a failed sensor makes even the first rung a fallback.
         status: As `STATUS_CODES` has it.
         handed: What the last rung wanted beyond the present one, `handed_age` seconds ago.
@@ -41,7 +45,10 @@ class Ladder:
     barred: Expression
     plan_age: Expression = math.inf
     passive: Expression = 0.0
+    speed: Expression = 0.0
     yielded: Expression = 0.0
+    cornered: Expression = 0.0
+    camless: Expression = 0.0
     impaired: Expression = 0.0
     status: Expression = STATUS_CODES[Status.OFF]
     handed: Expression = 0.0
@@ -55,12 +62,24 @@ def passive_current(
 ) -> Expression:
     """The current (A) that makes the device a passive foot: damping, and the part of the spring that no cam gives."""
     inertia = device.inertia
-    cam = (device.cam.torque(-_CAM_ANGLE) - device.cam.torque(_CAM_ANGLE)) / (2 * _CAM_ANGLE)
-    stiffness = clip(PASSIVE_STIFFNESS * mass - cam, 0, _SLOW_STIFFNESS * inertia / elapsed**2)
+    stiffness = ca.fmin(PASSIVE_STIFFNESS * mass * camless(device, mass), _SLOW_STIFFNESS * inertia / elapsed**2)
     stiffness *= _AIRBORNE + (1 - _AIRBORNE) * clip(load / _LOADED, 0, 1)
     damping = ca.fmax(_DAMPING, 2 * _DAMPING_SHARE * ca.sqrt(stiffness * inertia))
     damping = ca.fmin(damping, _SLOW_DAMPING * inertia / elapsed)
     return -(stiffness * motion.foot + damping * motion.rotor_speed) / device.torque_per_amp(0.0)
+
+
+def cornered(motion: Motion, allowed: Allowed) -> Expression:
+    """From 0 to 1 as the ankle nears its upper soft limit, and to -1 at the lower one."""
+    angle = motion.foot + _CORNER_TIME * motion.rotor_speed
+    high, low = (clip(1 + beyond / _CORNER, 0, 1) for beyond in (angle - allowed.high_angle, allowed.low_angle - angle))
+    return high - low
+
+
+def camless(device: Device, mass: Expression) -> Expression:
+    """The share of a passive foot's stiffness that no cam gives."""
+    cam = (device.cam.torque(-_CAM_ANGLE) - device.cam.torque(_CAM_ANGLE)) / (2 * _CAM_ANGLE)
+    return ca.fmax(1 - cam / (PASSIVE_STIFFNESS * mass), 0)
 
 
 def slew(device: Device, state: Ladder) -> Expression:
@@ -98,21 +117,22 @@ def blended(
     passive = ca.if_else(off, 0, state.passive)
     changed = status != state.status
     handed = ca.if_else(changed, last - passive, state.handed)
-    handed_age = ca.if_else(changed, 0, state.handed_age) + ca.fmin(elapsed, period)
+    hastened = 1 + state.camless * (1 - off) * ca.fmax(ca.sign(handed) * state.speed, 0) * _FADE / _FADE_TRAVEL
+    handed_age = ca.if_else(changed, 0, state.handed_age) + hastened * ca.fmin(elapsed, period)
     fading = ramped(handed, handed_age, _FADE * ca.fmax(ca.fabs(handed) / device.motor.largest_current, 0.01))
     step = slew(device, state) * ca.fmin(elapsed, period)
-    return Ladder(
+    # With no cam only a model keeps the ankle from its stops, so near them no plan holds back less than that foot.
+    guarding = state.camless * ca.fabs(state.cornered) * (state.cornered * (plan[0] - passive) > 0)
+    yielded = ca.fmax(state.yielded, guarding)
+    return replace(
+        state,
         plan=plan,
-        barred=state.barred,
         plan_age=ca.if_else(planned, plan_age, math.inf),
-        passive=state.passive,
-        yielded=state.yielded,
-        impaired=state.impaired,
         status=status,
         handed=handed,
         handed_age=handed_age,
         climbing=ca.if_else(planned, state.climbing - elapsed, _FADE),
         wanted=ca.if_else(
-            planned, clip(plan[0] + state.yielded * (passive - plan[0]), last - step, last + step), passive + fading
+            planned, clip(plan[0] + yielded * (passive - plan[0]), last - step, last + step), passive + fading
         ),
     )

@@ -1,17 +1,18 @@
 """The one mechanism that turns residuals into faults, and faults into barred rungs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
 
 import casadi as ca
 
-from dynamics_models.compiled import Expression, clip
+from dynamics_models.compiled import Expression, clip, is_finite
 from dynamics_models.signals import IMU
 from mpc.supervision.checks import CHECKS, Check, Response, sample_checks
 
 _LOAD_CELL = "grf_prosthesis"
+_STAND_INS = {"imu cannot stand in": IMU, "phase cannot stand in": ("gait_phase",)}  # by check, its signals
 _FORGIVING = 0.25  # pace at which time below a threshold is taken off
 _BETWEEN = 0.1  # s of quiet that part two bouts of a sensor's trouble
 _LONG_AGO = 1e9  # s
@@ -96,56 +97,49 @@ class Supervisor:
         for name, alarm in alarms.items():
             for level, settle in self._settling(self.checks[name]).items():
                 bars[level].append(tripped(alarm, settle) * self._matters(name, weighs))
-        return [ca.mmax(ca.vertcat(*each)) for each in bars]
+        return [_any(each) for each in bars]
 
-    def unweighed(self, alarms: Alarms, weighs: Expression, heard: Mapping[str, Expression]) -> Expression:
-        """The residual of the check of that name."""
-        out = ca.mmax(ca.vertcat(*(tripped(alarms[name]) for name in self.checks if self._excused(name))))
-        return out * (1 - weighs) * ca.mmax(ca.vertcat(*_stand_ins(heard).values()))
+    def unweighed(
+        self, alarms: Alarms, weighs: Expression, heard: Mapping[str, Expression], clean: Mapping[str, Expression]
+    ) -> dict[str, Expression]:
+        """The residuals of the checks on what stands in for the load cell, given `Screen`'s two fields."""
+        needed = (1 - weighs) * _any(tripped(alarms[name]) for name in self.checks if self._excused(name))
+        return {
+            name: needed * _any(heard[each] for each in signals) * (1 - is_finite(sum(clean[each] for each in signals)))
+            for name, signals in _STAND_INS.items()
+        }
 
     def impaired(self, alarms: Alarms, heard: Mapping[str, Expression]) -> dict[str, Expression]:
         """By check, whether it has tripped on a load cell or an IMU that the leg has had.
 
         The one stands in for the other, so no rung may be barred; but the gait is then less well known.
         """
-        fitted = _imu_fitted(heard) | {name: heard[name] for name in {_LOAD_CELL} & set(self.rungs[-1].signals)}
+        fitted = dict.fromkeys(IMU, _any(heard[name] for name in IMU))  # a leg that has given either should give both
+        fitted |= {name: heard[name] for name in {_LOAD_CELL} & set(self.rungs[-1].signals)}
         return {
             name: fitted[check.signal] * tripped(alarms[name], self.rungs[-1].settle)
             for name, check in self.checks.items()
-            if check.signal in fitted and check.response is Response.SENSOR and check.fault
+            if check.signal in fitted and check.response is Response.SENSOR and name not in _STAND_INS
         }
 
     def active(self, alarms: Alarms, weighs: Expression, heard: Mapping[str, Expression]) -> Expression:
-        """For each check, whether it is a reason for the status.
-
-        The load cell and its stand-ins bar a rung together. Of those, the ones that the leg has ever had are named.
-        """
-        active = {}
+        """For each check, whether it is a reason for the status. A stand-in's failure is not put on an absent cell."""
+        active = self.impaired(alarms, heard)
         for name, alarm in alarms.items():
             settling = self._settling(self.checks[name]).values()
-            active[name] = tripped(alarm, max(settling)) * self._matters(name, weighs) if settling else 0
-        missing = f"{_LOAD_CELL} unusable"
-        active[missing] = ca.fmax(active[missing], active["unweighed"])
-        fitted = _stand_ins(heard)
-        lost = {
-            name: active[missing] * fitted[check.signal] * tripped(alarms[name])
-            for name, check in self.checks.items()
-            if check.signal in fitted and check.response is Response.SENSOR
-        }
-        unexplained = active[missing] * (1 - heard[_LOAD_CELL]) * (1 - ca.mmax(ca.vertcat(*lost.values())))
-        for signal in "shank_angle", "gait_phase":  # a stand-in that misses a sample, or has only just come back
-            lost[f"{signal} unusable"] += unexplained * fitted[signal]
-        active[missing] *= ca.logic_or(heard[_LOAD_CELL], 1 - ca.mmax(ca.vertcat(*lost.values())))
-        for name, each in (*lost.items(), *self.impaired(alarms, heard).items()):
-            active[name] = ca.fmax(active[name], each)
-        return ca.vertcat(*active.values())
+            barring = tripped(alarm, max(settling)) * self._matters(name, weighs) if settling else 0
+            active[name] = ca.fmax(active.get(name, 0), barring)
+        active[f"{_LOAD_CELL} unusable"] *= ca.logic_or(
+            heard[_LOAD_CELL], 1 - _any(active[name] for name in _STAND_INS)
+        )
+        return ca.vertcat(*(active[name] for name in alarms))
 
     def _matters(self, name: str, weighs: Expression) -> Expression:
         return 1 - weighs if self._excused(name) else 1
 
     def _excused(self, name: str) -> bool:
         """Whether a stand-in makes up for this check. Not for an offset: that load cell is still being read."""
-        return self.checks[name].signal == _LOAD_CELL and name not in ("offset", "unweighed")
+        return self.checks[name].signal == _LOAD_CELL and name not in ("offset", *_STAND_INS)
 
     def _settling(self, check: Check) -> dict[Level, float]:
         """The levels that a check bars, with the seconds that each then waits."""
@@ -163,14 +157,8 @@ class Supervisor:
         return {level: waits[level] * check.settles for level in levels if level in waits}
 
 
-def _imu_fitted(heard: Mapping[str, Expression]) -> dict[str, Expression]:
-    """A leg that has given either of the two signals should give both."""
-    return dict.fromkeys(IMU, ca.fmax(*(heard[name] for name in IMU)))
-
-
-def _stand_ins(heard: Mapping[str, Expression]) -> dict[str, Expression]:
-    """By signal that can stand in for the load cell, whether the leg has it."""
-    return _imu_fitted(heard) | {"gait_phase": heard["gait_phase"]}
+def _any(flags: Iterable[Expression]) -> Expression:
+    return ca.mmax(ca.vertcat(*flags))
 
 
 def tripped(alarm: Alarm, settle: float = 0.0) -> Expression:

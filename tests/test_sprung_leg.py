@@ -1,0 +1,42 @@
+"""The Open-Source Leg: a light rotor and no cam, and with a socket a foot that rattles on its spring."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from dynamics_models import AnalyticalModel, Physics
+from mpc import Controller, TerrainReference
+from simulation import Imperfections, ReferencePlant, Stretch, generate_course, generate_walk, run_closed_loop
+from simulation.logs import rms
+from tests.ordeals import OSL, OSL_LIMITS, OSL_SENSORS, Campaign
+
+TERRAIN = TerrainReference(85.0)
+
+
+def walked(walk, leg, fitted):
+    controller = Controller(AnalyticalModel(Physics(OSL)), TERRAIN, limits=OSL_LIMITS)
+    plant = ReferencePlant(walk, OSL, leg=Imperfections.typical(leg), sensors=replace(OSL_SENSORS, fitted=fitted))
+    return run_closed_loop(controller, plant, TERRAIN).log
+
+
+@pytest.mark.parametrize("leg", [301, 306])
+def test_a_rattle_dies_away_and_does_not_end_walking(leg):
+    log = walked(generate_course([Stretch(12)], person=leg), leg, ("imu", "foot-switch"))
+    kinks = np.diff(log["ankle_torque"], 2)
+    assert rms(kinks[:200]) > 10 and rms(kinks[800:]) < 0.4 * rms(kinks[:200])
+    assert np.mean(log["estimated_activity"][400:] == 1) > 0.95
+
+
+def test_a_fault_in_push_off_does_not_fling_the_foot_into_its_stop():
+    walk = generate_walk(14, [(0, 1.0)], person=501, seed=501)
+    campaign = Campaign(walk, walk.reference(), "osl", Imperfections.typical(306))
+    for phase in np.arange(0.52, 0.63, 0.02):
+        for case in ("deadline", ()), ("stuck clock", ()), ("nan", ("motor_velocity",)):
+            assert campaign.outcome(*case, phase).stop_margin > 0.05, (case, phase)
+
+
+@pytest.mark.parametrize("leg", [303, 314])
+def test_a_target_for_the_wrong_terrain_keeps_clear_of_the_stops(leg):
+    log = walked(generate_course(person=leg, asymmetry=leg % 3 / 2), leg, ("load-cell",))
+    assert np.abs(log["true_angle"]).max() < OSL.stops.high - 0.06
