@@ -279,7 +279,7 @@ def thought(design: Design, tick: Tick) -> Tick:
         barred=ca.vertcat(*design.supervisor.barred(alarms, preview.weighs)),
         passive=passive_current(device, mass, ahead, load, elapsed),
         speed=ahead.rotor_speed,
-        cornered=cornered(ahead, tick.allowed),
+        cornered=cornered(ahead, tick.allowed, preview),
         camless=camless(device, mass),
         impaired=ca.mmax(ca.vertcat(*design.supervisor.impaired(alarms, screen.heard).values())),
         yielded=clip(preview.passive, 0, 1),

@@ -19,8 +19,8 @@ _LONGEST_LEVER = 0.25  # m; push-off torque may not exceed the force, measured o
 _FREE_TORQUE = 0.04  # Nm/kg that the target may ask for with no load, as the foot's own weight does
 _STANDING_LOAD = 0.5  # body weights to assume without a load cell
 _UNLIKE = 0.025  # s of mismatch from which a stride is not the usual one
-_LATE_STANCE = 0.4  # the phase from which the foot may leave the ground early
-_DROPPED = 0.05, 0.2  # rad below the expected angle between which push-off then yields, where no load is measured
+_LATE_STANCE = 0.35  # the phase from which the foot may leave the ground early
+_DROPPED = 0.05, 0.2  # rad below the expected angle between which push-off then yields
 _AIRBORNE = 0.02  # body weights of expected load below which a new profile may take over
 
 
@@ -74,13 +74,15 @@ def shown(state: Showing, gait: GaitEstimator) -> Showing:
     assisted = tracker.walking * sure * sum(manner.assists[name] * share for name, share in terrain.activity.items())
     share = clip(state.share + ca.if_else(assisted, 1, -1) * gait.elapsed / _FADE, 0, 1)
     steady = assisted * (state.share == 1)
-    resisted = _resisted(state, gait)
+    angle = gait.heard["ankle_angle"].reading
+    resisted = 1 - angle.believed * toes_dropped(tracker.belief.mean.phase, state.coming[0, :], angle.value)
     grounded = paced * ca.if_else(gait.contact.believed, gait.contact.value, 1) * resisted
     bearable = ca.if_else(measured.believed, load, grounded * (ca.fmax(state.coming[1, LOAD], 0) + _AIRBORNE))
     most = _FREE_TORQUE * manner.mass + _LONGEST_LEVER * bearable * weight
     table = share * state.coming
     table[:, LOAD] = ca.fmax(table[:, LOAD], 0)
-    table[:, TORQUE] *= most / ca.fmax(-state.coming[1, TORQUE], most)
+    for column in TORQUE, USUAL:
+        table[:, column] *= most / ca.fmax(-state.coming[1, column], most)
     resting = (1 - share) * ca.if_else(spring.standing, load, ca.if_else(spring.weighed * measured.believed, load, 1))
     table[:, LOAD] += resting
     table[:, ANGLE] += (1 - share) * spring.equilibrium
@@ -96,19 +98,17 @@ def shown(state: Showing, gait: GaitEstimator) -> Showing:
         - (share > 0)
         * (1 - terrain.activity[Activity.WALKING] * (tracker.freedom > 0.5) * (tracker.mismatch < _UNLIKE)),
         weighs=spring.standing * paced,
-        passive=spring.standing * paced * (1 - measured.believed) * (1 - share * resisted),
+        passive=spring.standing * paced * (1 - measured.believed) * (1 - share),
     )
     ready = ca.logic_or(share == 0, state.coming[0, LOAD] < _AIRBORNE)
     state = replace(state, share=share, load=load, ready=ready)
     return _handed_over(state, select(manner.given, state.given, own), gait)
 
 
-def _resisted(state: Showing, gait: GaitEstimator) -> Expression:
-    """From 1 to 0 as the toes drop beyond the expected angle in late stance, which shows that the foot has left early."""
-    angle = gait.heard["ankle_angle"].reading
-    pushing = (gait.tracker.belief.mean.phase > _LATE_STANCE) * (state.coming[0, LOAD] > _AIRBORNE)
-    dropped = angle.believed * pushing * (state.coming[0, ANGLE] - angle.value)
-    return clip((_DROPPED[1] - dropped) / (_DROPPED[1] - _DROPPED[0]), 0, 1)
+def toes_dropped(phase: Expression, expected: Expression, angle: Expression) -> Expression:
+    """From 0 to 1 as the ankle falls below a preview's row in late stance, which shows that the foot has left early."""
+    pushing = (phase > _LATE_STANCE) * (expected[LOAD] > _AIRBORNE)
+    return pushing * clip((expected[ANGLE] - angle - _DROPPED[0]) / (_DROPPED[1] - _DROPPED[0]), 0, 1)
 
 
 def _handed_over(state: Showing, new: Preview, gait: GaitEstimator) -> Showing:

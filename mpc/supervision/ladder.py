@@ -8,6 +8,8 @@ import casadi as ca
 from dynamics_models import Device
 from dynamics_models.compiled import Expression, clip
 from dynamics_models.device.stepping import Motion
+from dynamics_models.gait.preview import Preview
+from dynamics_models.gait.showing import toes_dropped
 from mpc.command import STATUS_CODES, Status
 from mpc.limiter import Allowed, ramped
 from mpc.supervision.supervisor import Level
@@ -20,6 +22,7 @@ _SLOW_STIFFNESS, _SLOW_DAMPING = 0.5, 0.45  # of inertia over interval (squared)
 _FADE = 0.1  # s in which the motor's largest current gives way, and during which the climb back is gentle
 _FADE_TRAVEL = 0.04  # rad of motion its way that use it up too: it would fling a foot that has no cam into its stop
 _CORNER, _CORNER_TIME = 0.08, 0.03  # rad short of a soft limit at which the passive foot begins to step in; s ahead
+_SLACK = 0.05  # rad by which the toes may drop further for this guard, which also acts under a measured load
 _PLAN_LIFE = 0.055  # s for which the last plan may serve
 
 
@@ -69,11 +72,11 @@ def passive_current(
     return -(stiffness * motion.foot + damping * motion.rotor_speed) / device.torque_per_amp(0.0)
 
 
-def cornered(motion: Motion, allowed: Allowed) -> Expression:
-    """From 0 to 1 as the ankle nears its upper soft limit, and to -1 at the lower one."""
+def cornered(motion: Motion, allowed: Allowed, preview: Preview) -> Expression:
+    """From 0 to 1 as the ankle nears its upper soft limit; to -1 at the lower one, or if a push-off runs away."""
     angle = motion.foot + _CORNER_TIME * motion.rotor_speed
     high, low = (clip(1 + beyond / _CORNER, 0, 1) for beyond in (angle - allowed.high_angle, allowed.low_angle - angle))
-    return high - low
+    return high - ca.fmax(low, toes_dropped(preview.phase, preview.table[1, :], motion.foot + _SLACK))
 
 
 def camless(device: Device, mass: Expression) -> Expression:
