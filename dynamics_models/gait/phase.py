@@ -71,6 +71,7 @@ _SAMPLING = 0.01  # s apart for which the spreads are stated
 _OUTLIER = 2.5  # standard deviations beyond which a reading counts for less
 _FASTEST = 4.0  # times its cadence at which the phase may catch up
 _STALLED = 0.2  # times its cadence below which it has stopped
+_HALTING = 0.25  # the freedom below which a wearer with no IMU is taken to have stopped
 _PATIENCE = 0.12  # s of mismatch, or of no progress, that end walking
 _FIRST_SPREADS = 0.012, 0.05, 0.05  # of phase, cadence and lean
 _BORNE = 0.5  # body weights of expected load that cannot be mistaken for none
@@ -125,6 +126,8 @@ class Tracker:
         usual_cadence: Of the last few strides, 1/s.
         mismatch: Seconds for which the sensors have not fitted, or the wearer has not got on.
         freedom: The share of its pace at which the leashes let the phase go on.
+        halted: From 0 to 1 as the last of that goes, with no IMU. The target then eases. Since that lets the ankle move
+            on, the ankle can no longer free the phase.
     """
 
     belief: Gaussian[Progress] = field(
@@ -135,6 +138,7 @@ class Tracker:
     mismatch: Expression = 0.0
     rolls: dict[str, Roll] = field(default_factory=lambda: {"shank": Roll(), "ankle": Roll()})
     freedom: Expression = 1.0
+    halted: Expression = 0.0
 
     def ahead(self, seconds: Expression) -> Expression:
         """The phase to expect then; it may pass 1."""
@@ -215,6 +219,7 @@ def tracked(state: Tracker, cues: Cues) -> Tracker:
         mismatch=mismatch,
         rolls=rolls,
         freedom=freedom,
+        halted=(1 - readings["shank_velocity"].believed) * ca.fmax(1 - freedom / _HALTING, 0),
     )
 
 
@@ -269,6 +274,6 @@ def _leashed(state: Tracker, cues: Cues, advance: Expression) -> tuple[dict[str,
         old, held = state.rolls[name], used * rolling * (phase < leash.until)
         shortfall = old.shortfall + ca.fmin(leash.share * slope, slope) * advance - moved - clip(-moved, 0, old.lead)
         lead = (phase < leash.until) * ca.fmax(old.lead + moved - slope * advance, 0)
-        rolls[name] = Roll(held * clip(shortfall, 0, 1.5 * leash.slack), lead)
+        rolls[name] = Roll(held * clip(shortfall, old.shortfall * (state.halted > 0), 1.5 * leash.slack), lead)
         freedom = ca.fmin(freedom, clip(2 * (1 - rolls[name].shortfall / leash.slack), 0, 1))
     return rolls, freedom

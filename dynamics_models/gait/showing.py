@@ -18,6 +18,7 @@ _HAND_OVER = 0.2  # s over which it passes from one stride or reference to anoth
 _LONGEST_LEVER = 0.25  # m; push-off torque may not exceed the force, measured or else expected, on this lever
 _FREE_TORQUE = 0.04  # Nm/kg that the target may ask for with no load, as the foot's own weight does
 _STANDING_LOAD = 0.5  # body weights to assume without a load cell
+_EASED = 0.25  # share of the torque that is taken off at once when the wearer halts, before walking ends
 _UNLIKE = 0.025  # s of mismatch from which a stride is not the usual one
 _LATE_STANCE = 0.35  # the phase from which the foot may leave the ground early
 _DROPPED = 0.05, 0.2  # rad below the expected angle between which push-off then yields
@@ -83,6 +84,7 @@ def shown(state: Showing, gait: GaitEstimator) -> Showing:
     table[:, LOAD] = ca.fmax(table[:, LOAD], 0)
     for column in TORQUE, USUAL:
         table[:, column] *= most / ca.fmax(-state.coming[1, column], most)
+    table[:, TORQUE] *= 1 - _EASED * tracker.halted
     resting = (1 - share) * ca.if_else(spring.standing, load, ca.if_else(spring.weighed * measured.believed, load, 1))
     table[:, LOAD] += resting
     table[:, ANGLE] += (1 - share) * spring.equilibrium
