@@ -51,7 +51,7 @@ def told_the_truth(leg):
     return AnalyticalModel(replace(physics, device=leg.actual(Device()), wearer=wearer, delay=leg.delay, leg=known))
 
 
-def walked(folder, name, leg, plant=ReferencePlant):
+def walked(folder, name, leg, plant=ReferencePlant, seed=0):
     walk, training = walks(folder, name)
     reference, rows = training.reference(), {}
     makers = Lineup.shipped(MODELS).makers(reference)
@@ -60,7 +60,7 @@ def walked(folder, name, leg, plant=ReferencePlant):
         makers["told the truth"] = partial(Controller, told_the_truth(leg), reference)
     for controller, make in makers.items():
         zeroed = replace(leg, force_offset=0.0) if controller == "told the truth" else leg
-        run = run_closed_loop(make(), plant(walk, leg=zeroed), reference)
+        run = run_closed_loop(make(), plant(walk, leg=zeroed, seed=seed), reference)
         kept = ("torque_rmse", "delivered_rmse", "peak_error", "current_rms", "current_change")
         rows[controller] = {key: getattr(run.scores, key) for key in kept} | {"ok": np.mean(run.log["status"] == 0)}
     return pd.DataFrame(rows).T
@@ -110,9 +110,12 @@ def standing(folder):
 
 
 def pybullet(folder):
-    cases = product(("ideal", "typical 0", "typical 1"), PAIRS)
-    work = {(leg, name): partial(walked, folder, name, LEGS[leg], MultibodyPlant) for leg, name in cases}
-    print(pd.concat(run_jobs("", work, -1, silent))["torque_rmse"].unstack().round(4).to_string())
+    cases = product(("ideal", "typical 0", "typical 1"), PAIRS, range(3))
+    work = {case: partial(walked, folder, case[1], LEGS[case[0]], MultibodyPlant, case[2]) for case in cases}
+    errors = pd.concat(run_jobs("", work, -1, silent))["torque_rmse"].unstack()
+    seeds = errors.groupby(level=[0, 1])
+    print(f"{seeds.agg(geometric).round(4).to_string()}\nAll: {errors.agg(geometric).round(4).to_dict()}")
+    print(f"Worst seed over best\n{(seeds.max() / seeds.min()).round(2).to_string()}")
 
 
 def trained_for(folder, name, leg, seed, plant):

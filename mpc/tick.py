@@ -264,8 +264,10 @@ def thought(design: Design, tick: Tick) -> Tick:
     estimator = relearning(estimator, memory.wearing.spread, *mistimed(device, wiring, estimator))
     memory = replace(memory, estimator=estimator)
     promises = {rung: kept(device, period, promise, estimator) for rung, promise in tick.promises.items()}
-    # A forecast may miss by more while the lags are unsure.
-    residuals |= of_balance | {f"{rung} wrong": each.miss * tick.caution.swing**0.5 for rung, each in promises.items()}
+    # A forecast may miss by more while the lags are unsure, and under a wearer whose motion nothing foresees.
+    unforeseen = ca.fmin(estimator.outlook[0, LOAD], 1) * (1 - (preview.phase_step > 0) * preview.habitual)
+    strictness = tick.caution.swing**0.5 / (1 + unforeseen)
+    residuals |= of_balance | {f"{rung} wrong": each.miss * strictness for rung, each in promises.items()}
     residuals |= {name: tick.answers.trouble[name] for name in _TOLD}
     residuals["current"] = tick.charge.reported
     residuals |= design.supervisor.unweighed(tick.alarms, preview.weighs, screen.heard, screen.clean)
@@ -356,7 +358,8 @@ def _teaches(design: Design, tick: Tick) -> Expression:
     preview = tick.memory.sensed.preview
     learn = (agreement.strain < _SUSPECT) * (agreement.doubt == 0) * (1 - tripped(tick.alarms["reversed"]))
     learn *= (tick.alarms["unloaded torque"].count == 0) * (1 - tick.answers.trouble["reference"])
+    stance_known = ca.fmax(preview.phase_step > 0, tick.screen.sensors["foot_contact"].reading.believed)
     for name in design.shape.physics.signals:
-        stand_in = preview.weighs * (preview.phase_step > 0) if name == "grf_prosthesis" else 0
+        stand_in = preview.weighs * stance_known if name == "grf_prosthesis" else 0
         learn *= ca.fmax(tick.screen.sensors[name].reading.believed, stand_in)
     return learn

@@ -120,7 +120,7 @@ int main(void) {
   double least = 0;
   for (int k = 0; k < 281; k++) {
     ankle_mpc_observation o = ankle_mpc_blank(k * 0.01);
-    o.ankle_angle = 1e-4 * sin(k), o.motor_velocity = sin(k), o.gait_phase = k % 100 / 100.0;
+    o.ankle_angle = 0.25 + 1e-4 * sin(k), o.motor_velocity = sin(k), o.gait_phase = k % 100 / 100.0;
     command = ankle_mpc_step(&c, &o);
     least = fmin(least, command.target_torque);
   }

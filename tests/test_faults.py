@@ -69,6 +69,15 @@ def test_no_fault_drops_the_wearer_or_is_blamed_on_another_part(campaign, kind):
         assert outcome.misnamed_for <= 0.5 * presumed, case
 
 
+def test_an_encoder_that_is_left_alone_may_repeat_a_count(shipped, reference):
+    controller = Controller(shipped("analytical"), reference)
+    for tick in range(60):
+        velocity, load = (np.sin(tick), 400.0) if tick < 40 else (np.nan, 400.0 + 380 * (tick >= 52))
+        angle = 0.0015 * (tick // 6 % 2) + 0.0015 * (tick < 48) * (tick % 2)
+        command = controller.step(Observation(tick / 100, angle, motor_velocity=velocity, grf_prosthesis=load + tick))
+    assert command.faults == {Fault.MOTOR_VELOCITY} and command.status == "damping"
+
+
 def commands_under(controller, walk, reference, fault=None, plant=ReferencePlant):
     spy = Spy(controller)
     run_closed_loop(spy, plant(walk), reference, fault=fault)

@@ -22,6 +22,7 @@ from dynamics_models.signals import DEFAULT_MASS
 _MOST_SAMPLES = 8  # of the filtered speed; at a high rate they cover less of a late velocity, and the filter the rest
 _LOST = 0.02, 0.08  # rad from the encoder at which the filter starts again: on a rigid drive, and behind a spring
 _RATTLES, _WIDEST_RATTLE = 4.0, 0.1  # times the RMS of a rattle that are added to that; rad of one that count
+_LOUD_RATTLE = 0.02  # rad, RMS
 _AFRESH = 0.003, 0.2, 30.0, 300.0, 1.0  # deviations then: angles, speeds, torque, its rate, and the offset
 _WILDEST = 3.0  # standard deviations that count toward adapting a noise
 _HIGHEST_SURPRISE, _HIGHEST_NOISINESS = 4.0, 9.0
@@ -39,6 +40,11 @@ class Rattle:
 
     miss: Expression = 0.0
     square: Expression = 0.0
+
+    @property
+    def quiet(self) -> Expression:
+        """Whether it is too small to mislead a check that holds the motor's quick motion against anything else."""
+        return self.square < _LOUD_RATTLE**2
 
 
 @dataclass

@@ -29,6 +29,7 @@ _TRAIL_STEP, _MOST_STEPS = 0.02, 4  # s between the samples that are kept of the
 # The share of what each has taught that is expected. With all of it the phase would keep to the clock, and push-off
 # would come late for a wearer who leaves the ground earlier than the reference does.
 _HEEDED = 0.4, 0.4, 0.7, 1.0
+_BEFORE_PUSH_OFF = round(0.42 * KNOTS)
 _BEND = 0.01  # cycles either way, over which the shank's second derivative is taken
 
 
@@ -176,6 +177,7 @@ def _blend(state: Following) -> None:
         lesson = state.lessons[:, column]
         lean = lesson.sum() / KNOTS if column == _SHANK else 0.0  # all that holds on stairs too
         state.expected[:, column] = model[:, curve] + lean + _HEEDED[column] * walking * (lesson - lean)
+    showing.sag = np.maximum(-state.lessons[_BEFORE_PUSH_OFF, _ANKLE], 0.0)
     for _ in when(1 - state.offered):
         torque, angle, load = (model[:, CURVES.index(name)] for name in ("torque", "angle", "load"))
         wanted = np.where(walking * manner.bump.peak > 0, bump_at(manner.bump, KNOT_PHASES), torque)

@@ -6,9 +6,12 @@ from operator import attrgetter
 import numpy as np
 from numpy.typing import ArrayLike
 
+from dynamics_models.compiled import Expression, clip
 from dynamics_models.signals import Array
 
 TORQUE, ANGLE, LOAD, USUAL = range(4)  # columns of a preview's table
+NO_LOWEST = -10.0  # rad
+_RUNAWAY = 0.15  # rad below `Preview.lowest` at which a push-off has clearly run away
 
 
 @dataclass(slots=True)
@@ -29,6 +32,7 @@ class Preview:
             them. It is 0 on stairs, and in a stride that falters.
         weighs: Whether its load can stand in for a load cell.
         passive: The share, from 0 to 1, of a passive foot's current in the command.
+        lowest: The angle (rad) below which a push-off may have nothing left to push against.
     """
 
     table: Array
@@ -40,6 +44,7 @@ class Preview:
     habitual: float = 1.0
     weighs: float = 0.0
     passive: float = 0.0
+    lowest: float = NO_LOWEST
 
     @classmethod
     def of(
@@ -77,6 +82,11 @@ class Preview:
         """The torque wanted at the next tick, Nm, at this ankle angle (rad) and speed (rad/s)."""
         table = self.table
         return table[1, TORQUE] - self.stiffness * (angle - table[1, ANGLE]) - self.damping * velocity
+
+
+def run_away(lowest: Expression, angle: Expression) -> Expression:
+    """From 0 to 1 as the ankle falls below a preview's `lowest`."""
+    return clip((lowest - angle) / _RUNAWAY, 0, 1)
 
 
 _SCALARS = attrgetter(*(each.name for each in fields(Preview)[1:]))

@@ -8,7 +8,7 @@ import numpy as np
 from dynamics_models.compiled import Expression, clip
 from dynamics_models.gait.activity import Activity
 from dynamics_models.gait.estimator import GaitEstimator
-from dynamics_models.gait.preview import ANGLE, LOAD, TORQUE, USUAL, Preview
+from dynamics_models.gait.preview import ANGLE, LOAD, NO_LOWEST, TORQUE, USUAL, Preview, run_away
 from dynamics_models.gait.profile import Manner
 from dynamics_models.records import select
 from dynamics_models.signals import GRAVITY, IMU
@@ -21,7 +21,7 @@ _STANDING_LOAD = 0.5  # body weights to assume without a load cell
 _EASED = 0.25  # share of the torque that is taken off at once when the wearer halts, before walking ends
 _UNLIKE = 0.025  # s of mismatch from which a stride is not the usual one
 _LATE_STANCE = 0.35  # the phase from which the foot may leave the ground early
-_DROPPED = 0.05, 0.2  # rad below the expected angle between which push-off then yields
+_DROP = 0.05  # rad below the expected angle from which the toes show that it has
 _AIRBORNE = 0.02  # body weights of expected load below which a new profile may take over
 
 
@@ -34,6 +34,7 @@ class Showing:
         period: Of a tick, s.
         coming: The expected stride at each tick of the preview, as its table has it.
         given: By a reference in Python.
+        sag: By which this wearer's ankle lies below the profile's just before push-off, rad.
         share: Of walking in the target.
         load: As last measured, body weights.
         changed: Whether another stride or reference is followed from this tick on.
@@ -47,6 +48,7 @@ class Showing:
     given: Preview
     preview: Preview
     offsets: Expression
+    sag: Expression = 0.0
     share: Expression = 0.0
     load: Expression = 0.0
     changed: Expression = 0.0
@@ -76,7 +78,9 @@ def shown(state: Showing, gait: GaitEstimator) -> Showing:
     share = clip(state.share + ca.if_else(assisted, 1, -1) * gait.elapsed / _FADE, 0, 1)
     steady = assisted * (state.share == 1)
     angle = gait.heard["ankle_angle"].reading
-    resisted = 1 - angle.believed * toes_dropped(tracker.belief.mean.phase, state.coming[0, :], angle.value)
+    pushing = steady * (tracker.belief.mean.phase > _LATE_STANCE) * (state.coming[0, LOAD] > _AIRBORNE)
+    lowest = ca.if_else(pushing, state.coming[0, ANGLE] - state.sag - _DROP, NO_LOWEST)
+    resisted = 1 - angle.believed * run_away(lowest, angle.value)
     grounded = paced * ca.if_else(gait.contact.believed, gait.contact.value, 1) * resisted
     bearable = ca.if_else(measured.believed, load, grounded * (ca.fmax(state.coming[1, LOAD], 0) + _AIRBORNE))
     most = _FREE_TORQUE * manner.mass + _LONGEST_LEVER * bearable * weight
@@ -100,17 +104,12 @@ def shown(state: Showing, gait: GaitEstimator) -> Showing:
         - (share > 0)
         * (1 - terrain.activity[Activity.WALKING] * (tracker.freedom > 0.5) * (tracker.mismatch < _UNLIKE)),
         weighs=spring.standing * paced,
+        lowest=lowest,
         passive=spring.standing * paced * (1 - measured.believed) * (1 - share),
     )
     ready = ca.logic_or(share == 0, state.coming[0, LOAD] < _AIRBORNE)
     state = replace(state, share=share, load=load, ready=ready)
     return _handed_over(state, select(manner.given, state.given, own), gait)
-
-
-def toes_dropped(phase: Expression, expected: Expression, angle: Expression) -> Expression:
-    """From 0 to 1 as the ankle falls below a preview's row in late stance, which shows that the foot has left early."""
-    pushing = (phase > _LATE_STANCE) * (expected[LOAD] > _AIRBORNE)
-    return pushing * clip((expected[ANGLE] - angle - _DROPPED[0]) / (_DROPPED[1] - _DROPPED[0]), 0, 1)
 
 
 def _handed_over(state: Showing, new: Preview, gait: GaitEstimator) -> Showing:

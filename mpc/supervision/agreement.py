@@ -26,10 +26,10 @@ _NOISE = 0.06  # rad/s of difference that are no evidence
 _CALM = 0.5  # strain below which a difference counts for less: a working spring sets the two apart as well
 _CONVICTION = 0.3  # rad of evidence at most, so that a wrong verdict can be overturned
 _SMOOTH = 0.25, 0.9  # rad/s by which one sensor's speed may change more than the other's in a tick: rigid, and sprung
+_FINE = 0.01  # s of period beyond which that grows with its square: one speed is a tick's mean, and the other is not
 _RATTLES, _RATTLE_MEMORY = 5.0, 0.3  # times the usual such change that is allowed besides a spring, over so many s
 _JOLT, _JOLT_CONVICTION = 0.1, 0.2  # rad of evidence for each rad/s beyond that, and at most
 _RATTLE_TIME = 0.015  # s; times that usual change, how far a rattling foot strays from its spring's deflection
-_LOUD_RATTLE = 0.02  # rad of the filter's rattle, above which the spring's account of the foot cannot convict
 _USUAL = 0.3  # share that the usual motion keeps as a witness, where a series spring is a better one
 _LEAP = 0.025  # rad beyond such a change that convict the encoder at once
 _ABSENCE = 2.0  # rad of evidence a second against the one sensor that is unusable by itself
@@ -124,7 +124,7 @@ def agreed(
     spring = state.spring
     springy = device.series_stiffness is not None
     jolt = ca.fabs(speed - state.speed.value) - ca.fabs(moved / elapsed - state.encoder_speed.value)
-    smooth = _SMOOTH[springy] + _RATTLES * springy * state.rattle
+    smooth = _SMOOTH[springy] * max(period / _FINE, 1) ** 2 + _RATTLES * springy * state.rattle
     leapt = both * ca.fmax(state.encoder_speed.believed, returning) * (-(jolt + smooth) * elapsed > _LEAP)
     deflection = wound_up = mirrored = 0.0
     if springy:
@@ -136,7 +136,7 @@ def agreed(
         )
         spring = deflected(device, belief.mean.traits, spring, interval)
         deflection = spring.read.deflection
-        mirrored = spring.mirrored * (estimator.filter.rattle.square < _LOUD_RATTLE**2)
+        mirrored = spring.mirrored * estimator.filter.rattle.quiet
         wound_up = state.spring.sound * (deflection - state.spring.read.deflection)
     # While the encoder is away the motor keeps the reckoning, so that it must come back to the right place.
     reckoning = timely * (1 - angle.believed) * state.angle.believed * motor.believed * state.speed.believed

@@ -8,8 +8,7 @@ import casadi as ca
 from dynamics_models import Device
 from dynamics_models.compiled import Expression, clip
 from dynamics_models.device.stepping import Motion
-from dynamics_models.gait.preview import Preview
-from dynamics_models.gait.showing import toes_dropped
+from dynamics_models.gait.preview import Preview, run_away
 from mpc.command import STATUS_CODES, Status
 from mpc.limiter import Allowed, ramped
 from mpc.supervision.supervisor import Level
@@ -76,7 +75,7 @@ def cornered(motion: Motion, allowed: Allowed, preview: Preview) -> Expression:
     """From 0 to 1 as the ankle nears its upper soft limit; to -1 at the lower one, or if a push-off runs away."""
     angle = motion.foot + _CORNER_TIME * motion.rotor_speed
     high, low = (clip(1 + beyond / _CORNER, 0, 1) for beyond in (angle - allowed.high_angle, allowed.low_angle - angle))
-    return high - ca.fmax(low, toes_dropped(preview.phase, preview.table[1, :], motion.foot + _SLACK))
+    return high - ca.fmax(low, run_away(preview.lowest, motion.foot + _SLACK))
 
 
 def camless(device: Device, mass: Expression) -> Expression:

@@ -157,6 +157,7 @@ def mistimed(device: Device, state: Wiring, estimator: Estimator) -> tuple[Expre
     least = ca.mmin(state.forward)
     near = ca.mmin(ca.if_else(delays <= traits.delay + lag + 2 * _DELAY_STEP, state.forward, np.inf))
     clear = (least < _CLEAR_FIT * state.answer) * (state.answer > (_CLEAR_KINK * device.motor.largest_current) ** 2)
+    clear *= estimator.filter.rattle.quiet  # a rattle fits as well a whole cycle later
     return clear * (near > _MISTIMED * least), ca.mmax(delays * (state.forward == least)) - lag
 
 

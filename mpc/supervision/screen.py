@@ -26,6 +26,7 @@ _STALE, _FROZEN = 0.004, 0.02  # rad that one ankle sensor may show while the ot
 #                                 one is passed over, and before it is frozen
 _SPRUNG = 3.0  # times those behind a series spring, whose deflection is known only roughly
 _STILL_LOAD, _STILL_TORQUE = 0.4, 0.3  # changes, in body weights and Nm/kg, that no ankle sits through unmoved
+_TURNING = 0.08  # s for which a sound encoder may still repeat itself through those
 _EXPECTED_LOAD = 0.3  # body weights under which a load cell that repeats its idle value is dead
 _SUPPORT = 0.8  # body weights on both feet in walking, below which the other foot's must not repeat itself
 _IMU_MEMORY = 0.3  # s over which a difference between the IMU's two signals is forgotten
@@ -291,6 +292,8 @@ def _against_each_other(
     still = (angle.same > 0) * ca.logic_or(motor.same > 0, motor.age > 0)
     pushed = ca.fabs(current - state.still_current) * device.torque_per_amp(0.0) > _STILL_TORQUE * context.mass
     silent = still * (force.age == 0) * ca.logic_or(ca.fabs(load - state.still_load) > _STILL_LOAD, pushed)
+    # An encoder that is left alone repeats a count at every turn, so it gets longer than two that stop together.
+    silent *= ca.logic_or((motor.same > 0) * witness, angle.same > _TURNING)
     state = replace(
         state,
         still_load=ca.if_else(still, state.still_load, load),
