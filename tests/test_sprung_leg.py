@@ -7,7 +7,7 @@ import pytest
 
 from dynamics_models import AnalyticalModel, Physics
 from mpc import Controller, TerrainReference
-from simulation import Imperfections, ReferencePlant, Stretch, generate_course, generate_walk, run_closed_loop
+from simulation import Imperfections, ReferencePlant, Stretch, Walk, generate_course, generate_walk, run_closed_loop
 from simulation.logs import rms
 from tests.ordeals import OSL, OSL_LIMITS, OSL_SENSORS, Campaign
 
@@ -34,6 +34,21 @@ def test_a_fault_in_push_off_does_not_fling_the_foot_into_its_stop():
     for phase in np.arange(0.52, 0.63, 0.02):
         for case in ("deadline", ()), ("stuck clock", ()), ("nan", ("motor_velocity",)):
             assert campaign.outcome(*case, phase).stop_margin > 0.05, (case, phase)
+
+
+def test_a_velocity_that_flips_at_a_turn_in_the_air_is_not_believed_for_long(shared):
+    walk = Walk.from_csv(shared / "gait" / "wang_slow.csv", 58.0)
+    with pytest.warns(UserWarning, match="leaves out"):
+        campaign = Campaign(walk, walk.reference(), "osl")
+    for phase in np.arange(0.64, 0.73, 0.01):
+        assert campaign.outcome("flipped", ("motor_velocity",), phase).stop_margin > 0.05, phase
+
+
+def test_a_velocity_in_degrees_is_not_believed_for_being_plausible_near_rest():
+    walk = generate_walk(25, [(0, 1.0), (12, 1.2)], person=503, seed=503, asymmetry=1.0)
+    campaign = Campaign(walk, walk.reference(), "osl", Imperfections.typical(308))
+    for phase in np.arange(0.3, 0.55, 0.02):
+        assert campaign.outcome("degrees", ("motor_velocity",), phase).stop_margin > 0.05, phase
 
 
 @pytest.mark.parametrize("leg", [303, 314])

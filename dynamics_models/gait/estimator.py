@@ -28,6 +28,7 @@ _TOGETHER = 0.25  # s within which a swing's end and its heel strike follow each
 _HOST_MEMORY = 0.06  # s over which the pace of the host's phase is averaged
 _HOST_CADENCE = 0.15, 0.3  # strides/s of it below which the wearer has stopped, and above which they walk
 _GAP = 0.06  # s without a signal that spoil a stride for learning
+_RATTLE = 0.012  # rad by which a tick's motion by the shank's velocity may differ from that by its angle
 _STRIDES = len(ANCHORS) + len(STAIRS)
 
 
@@ -207,6 +208,12 @@ def advanced(state: GaitEstimator) -> GaitEstimator:
     imu, host, weighed = state.has(*IMU), state.has("gait_phase"), state.contact.believed
     readings = {name: heard.reading for name, heard in state.heard.items()}
     readings["shank_angle"] = Reading(readings["shank_angle"].value - terrain.mounting, imu)
+    # A gyroscope shows a quick rattle in full, which the angle's change over a whole tick does not.
+    moved = state.heard["shank_angle"].change
+    speed = clip(
+        readings["shank_velocity"].value, *((moved + margin) / state.elapsed for margin in (-_RATTLE, _RATTLE))
+    )
+    readings["shank_velocity"] = Reading(speed, imu)
     cues = Cues(
         readings=readings,
         matches=state.matches,
@@ -214,7 +221,6 @@ def advanced(state: GaitEstimator) -> GaitEstimator:
         strike=Reading(lap.since, lap.closed * weighed),
         contact=Reading(steps.contact, weighed),
         ankle_moved=state.heard["ankle_angle"].change,
-        shank_moved=state.heard["shank_angle"].change,
         on_stairs=1 - terrain.activity[Activity.WALKING],
         elapsed=state.elapsed,
         tuning=state.tuning,

@@ -71,7 +71,7 @@ _SAMPLING = 0.01  # s apart for which the spreads are stated
 _OUTLIER = 2.5  # standard deviations beyond which a reading counts for less
 _FASTEST = 4.0  # times its cadence at which the phase may catch up
 _STALLED = 0.2  # times its cadence below which it has stopped
-_HALTING = 0.35  # the freedom below which a wearer with no IMU is taken to have stopped
+_HALTING = 0.1  # the freedom below which a wearer with no IMU is taken to have stopped
 _PATIENCE = 0.12  # s of mismatch, or of no progress, that end walking
 _FIRST_SPREADS = 0.012, 0.05, 0.05  # of phase, cadence and lean
 _BORNE = 0.5  # body weights of expected load that cannot be mistaken for none
@@ -155,7 +155,7 @@ class Cues:
         bend: The second derivative of the expected shank angle by phase.
         strike: Seconds since a heel strike, in the tick that shows one.
         contact: Whether the foot is on the ground, by the load cell or the foot switch.
-        ankle_moved: With `shank_moved`, in this tick, rad.
+        ankle_moved: In this tick, rad.
     """
 
     readings: dict[str, Reading]
@@ -164,7 +164,6 @@ class Cues:
     strike: Reading
     contact: Reading
     ankle_moved: Expression
-    shank_moved: Expression
     on_stairs: Expression
     elapsed: Expression
     tuning: Tuning
@@ -239,9 +238,7 @@ def _matched(belief: Gaussian[Progress], cues: Cues, predicted: Expression) -> t
         reading = cues.readings[name]
         spread = trust.swing + stance * (trust.stance - trust.swing)
         noise = (spread**2 + (slope * trust.timing) ** 2) * _SAMPLING / ca.fmin(cues.elapsed, 3 * _SAMPLING)
-        # A gyroscope shows a quick rattle in full, which the angle's change over a whole tick does not.
-        seen = reading.value, cues.shank_moved / cues.elapsed if name == "shank_velocity" else reading.value
-        error = ca.fmin(*(ca.fabs(each - value - rest(belief.mean)) for each in seen))
+        error = ca.fabs(reading.value - value - rest(belief.mean))
         unfit = ca.logic_or(unfit, reading.believed * (error > trust.tolerance + 0.015 * ca.fabs(slope)))
         belief, _ = belief.corrected(
             lambda x, value=value, slope=slope, rest=rest: value + slope * (x.phase - predicted) + rest(x),  # type: ignore[misc]
@@ -261,7 +258,7 @@ def _leashed(state: Tracker, cues: Cues, advance: Expression) -> tuple[dict[str,
     rolling = (phase > _ROLLING) * (1 - cues.on_stairs) * (1 - readings["gait_phase"].believed)
     ankle = Leash(*(ca.if_else(imu, a, b) for a, b in zip(vars(t.in_the_air).values(), vars(t.by_ankle).values())))
     angles = {
-        "shank": (t.by_shank, imu, -matches["shank_angle"].slope, -cues.shank_moved),
+        "shank": (t.by_shank, imu, -matches["shank_angle"].slope, -readings["shank_velocity"].value * cues.elapsed),
         "ankle": (
             ankle,
             readings["ankle_angle"].believed * (1 - imu * cues.contact.believed),

@@ -7,7 +7,7 @@ import casadi as ca
 from dynamics_models import Device
 from dynamics_models.compiled import Expression, clip
 from dynamics_models.estimation.estimator import Estimator
-from dynamics_models.gait.preview import ANGLE, Preview
+from dynamics_models.gait.preview import ANGLE, LOAD, Preview
 from dynamics_models.kalman import Reading
 from mpc.supervision.spring import Interval, Spring, deflected
 
@@ -31,7 +31,10 @@ _RATTLES, _RATTLE_MEMORY = 5.0, 0.3  # times the usual such change that is allow
 _JOLT, _JOLT_CONVICTION = 0.1, 0.2  # rad of evidence for each rad/s beyond that, and at most
 _RATTLE_TIME = 0.015  # s; times that usual change, how far a rattling foot strays from its spring's deflection
 _USUAL = 0.3  # share that the usual motion keeps as a witness, where a series spring is a better one
+_AIRBORNE = 0.05  # body weights
 _LEAP = 0.025  # rad beyond such a change that convict the encoder at once
+_WINDING = 0.1, 0.3  # rad more than the foot moved by which the motor's speed may imply that a spring wound in a tick:
+#                      before that speed is the suspect in a doubt, and before it raises one
 _ABSENCE = 2.0  # rad of evidence a second against the one sensor that is unusable by itself
 _PRESUMPTION = 0.03, 0.01  # rad of evidence against the motor at first, since an encoder rarely fails without a jolt
 _SPRING_DOUBT = 0.5  # of a series spring's recent deflection, which comes from an estimated torque
@@ -138,8 +141,12 @@ def agreed(
         deflection = spring.read.deflection
         mirrored = spring.mirrored * estimator.filter.rattle.quiet
         wound_up = state.spring.sound * (deflection - state.spring.read.deflection)
+    unshown = timely * motor.believed * state.speed.believed * (ca.fabs(wound_up) - ca.fabs(moved))
+    overwound = unshown > _WINDING[1]
+    lurched = ca.logic_or(overwound, both * (unshown > _WINDING[0]))
     # While the encoder is away the motor keeps the reckoning, so that it must come back to the right place.
     reckoning = timely * (1 - angle.believed) * state.angle.believed * motor.believed * state.speed.believed
+    reckoning *= 1 - overwound
     passed_on = driven - wound_up
     reckoned = Reading(
         ca.if_else(reckoning, state.angle.value + passed_on, angle.value), ca.fmax(reckoning, angle.believed)
@@ -159,7 +166,7 @@ def agreed(
     by_motor = ca.if_else(both, toward(state.by_motor, driven / elapsed, _SMOOTHING), state.by_motor)
     matching = both * (ca.fabs(by_encoder - by_motor) < 0.5 * ca.fabs(by_encoder))
     opposed = both * (state.doubt > 0) * (by_encoder * by_motor < -(_OPPOSED**2))
-    disagree = ca.mmax(ca.vertcat(strain > 1, opposed, mirrored, leapt, garbled))
+    disagree = ca.mmax(ca.vertcat(strain > 1, opposed, mirrored, leapt, overwound, garbled))
     strikes = toward(state.strikes, 0, _STRIKE_MEMORY) + disagree * (state.doubt == 0)
     proof = matching * ca.fabs(moved) + both * (strain < 0.5) * (strikes < _STRIKES) * _PROOF * elapsed / _PARDON
     doubt = ca.if_else(disagree, _PROOF, ca.fmax(state.doubt - proof, 0))
@@ -172,7 +179,8 @@ def agreed(
     expected = ca.if_else(preview.phase_step > 0, usual, response)
     against = ca.fabs(by_motor - expected) - ca.fabs(by_encoder - expected)
     if springy:
-        against = _USUAL * against + spring.against_motor
+        airborne = estimator.outlook[0, LOAD] < _AIRBORNE
+        against = _USUAL * against + spring.against_motor + airborne * spring.against_motor_in_the_air
     against -= clip(against, -_NOISE, _NOISE)
     against *= ca.fmin(ca.fmax(strain / _CALM, doubt > 0), 1) ** 2
     rattle = toward(state.rattle, both * state.encoder_speed.believed * ca.fmin(ca.fabs(jolt), smooth), _RATTLE_MEMORY)
@@ -183,6 +191,7 @@ def agreed(
     settled = ca.logic_or(state.doubt > 0, state.strikes > _RECENT)
     jolts = ca.if_else(settled, state.jolts, toward(state.jolts, 0, _MEMORY) + both * _JOLT * jolt)
     jolts = ca.if_else(leapt * (state.doubt == 0), -_JOLT_CONVICTION, jolts)
+    jolts, evidence = (ca.if_else(lurched * (state.doubt == 0), _JOLT_CONVICTION, each) for each in (jolts, evidence))
     # Motion in agreement clears both, so that an old verdict does not decide a new fault.
     clearing = 1 + (doubt == 0) * matching * ca.fabs(moved) / _CLEARING
     evidence = clip(evidence / clearing, -_CONVICTION, _CONVICTION)

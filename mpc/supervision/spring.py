@@ -18,6 +18,7 @@ from dynamics_models.estimation.process import flowing
 _SMOOTHING = 0.015  # s, against the foot's rattle and a misplaced change of current
 _MEMORY = 0.04  # s over which misfits are averaged
 _CLEARLY, _VERDICT = 6.0, 10.0  # times better that one must fit than the other, and the rad/s that this counts for
+_SLACK = 150.0  # rad/s of evidence for each rad by which a flipped velocity leaves the spring slacker
 _BETTER, _LEAST_MISFIT = 4.0, 0.45  # times better that a flipped sensor must fit, and by how many rad/s besides
 
 
@@ -64,6 +65,11 @@ class Spring:
         encoder = self.misfit_if_encoder
         clear = self.mirrored * ((encoder > _CLEARLY * motor) - (motor > _CLEARLY * encoder))
         return ca.fabs(self.speed + self.read.speed) - ca.fabs(self.speed - self.flipped.speed) + _VERDICT * clear
+
+    @property
+    def against_motor_in_the_air(self) -> Expression:
+        """The same for a foot with no load, whose spring is slack. It tells even while the current is smooth."""
+        return _SLACK * ca.fmax(ca.fabs(self.read.deflection) - ca.fabs(self.flipped.deflection), 0)
 
 
 @dataclass(frozen=True)
