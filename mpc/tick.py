@@ -36,6 +36,7 @@ RUNGS = "first", "second"
 _TOLD = "held", "stopped", "reference"  # checks that Python trips before `thought`
 _ANSWERED = tuple(f"{rung} {what}" for rung in RUNGS for what in ("failed", "late"))  # and after it
 _LONGEST_COMPARED = 6.0  # periods across which two sensors can be held against each other
+_BORNE = 0.2  # body weights
 _SUSPECT = 0.6  # share of a disagreement's tolerance above which a tick teaches nothing
 
 
@@ -357,6 +358,8 @@ def _teaches(design: Design, tick: Tick) -> Expression:
     agreement = tick.screen.agreement
     preview = tick.memory.sensed.preview
     learn = (agreement.strain < _SUSPECT) * (agreement.doubt == 0) * (1 - tripped(tick.alarms["reversed"]))
+    # In a stride unlike the usual one, the foot may be on the ground while it seems to be in the air.
+    learn *= ca.fmax(preview.habitual, tick.memory.estimator.outlook[0, LOAD] > _BORNE)
     learn *= (tick.alarms["unloaded torque"].count == 0) * (1 - tick.answers.trouble["reference"])
     stance_known = ca.fmax(preview.phase_step > 0, tick.screen.sensors["foot_contact"].reading.believed)
     for name in design.shape.physics.signals:

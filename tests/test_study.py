@@ -142,8 +142,14 @@ def test_fine_tuning_starts_from_the_earlier_weights(shipped):
     logs = collect(walk, trials=1)
     tuned, fresh = (train(logs, start, settings=settings) for start in (shipped("gru"), "gru"))
     assert not tuned.physics.simulation_only and tuned.graph != shipped("gru").graph
+    kept, chance = (
+        np.corrcoef(model.weights["trunk.2.weight"].ravel(), shipped("gru").weights["trunk.2.weight"].ravel())[0, 1]
+        for model in (tuned, fresh)
+    )
+    assert kept > 0.95 and kept > chance + 0.1
+    # On a leg that the physics describes, both track as the physics does.
     test = generate_walk(15, 0.7, person=77, seed=1)
-    assert simulate(tuned, test).scores.torque_rmse < simulate(fresh, test).scores.torque_rmse
+    assert simulate(tuned, test).scores.torque_rmse < 1.1 * simulate(fresh, test).scores.torque_rmse
 
 
 def test_a_missing_gpu_is_named(trainer):
