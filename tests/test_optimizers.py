@@ -53,7 +53,8 @@ def test_the_qp_matches_the_problem_written_out_in_cvxpy(shipped, logs, referenc
             stage += weights.current * cp.square(u)
             stage += weights.swing_angle * cp.square(cp.multiply(swing, angle - table[:, 1]))
             stage += weights.current_change * cp.square(change)
-            soft = weights.angle_limit * (cp.sum_squares(cp.pos(angle - 0.15)) + cp.sum_squares(cp.pos(-0.1 - angle)))
+            # The weight goes inside the square, or the solver can fail on the scaling.
+            soft = sum(cp.sum_squares(cp.pos(weights.angle_limit**0.5 * over)) for over in (angle - 0.15, -0.1 - angle))
             cost = np.exp(-np.arange(10) * 0.01 / weights.fade) @ stage + soft
             cp.Problem(cp.Minimize(cost), [cp.abs(u) <= 4, cp.abs(change) <= 1.5]).solve("CLARABEL")
             assert command.plan == pytest.approx(u.value, abs=0.02)

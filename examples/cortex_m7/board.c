@@ -58,6 +58,12 @@ static void fault(void) { _exit(3); }
 
 void _fini(void) {}
 
+/* The C library's own would link a second printf. */
+void __assert_func(const char *file, int line, const char *function, const char *condition) {
+  (void)file, (void)line, (void)function, (void)condition;
+  _exit(3);
+}
+
 __attribute__((section(".vectors"), used)) static const struct {
   char *stack;
   void (*handlers[3])(void);
