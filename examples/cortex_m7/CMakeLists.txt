@@ -12,4 +12,5 @@ add_executable(firmware board.c ${CONTROLLER}/replay.c)
 target_compile_options(firmware PRIVATE -Wall -Wextra -Werror)
 target_link_libraries(firmware ankle_mpc)
 target_link_options(firmware PRIVATE
-  -T ${PROJECT_SOURCE_DIR}/board.ld -nostartfiles --specs=rdimon.specs -Wl,--gc-sections,--wrap=ankle_mpc_step)
+  -T ${PROJECT_SOURCE_DIR}/board.ld -nostartfiles --specs=rdimon.specs --specs=nano.specs -u_printf_float
+  -Wl,--gc-sections,--wrap=ankle_mpc_step)
