@@ -17,19 +17,27 @@ _UNSURE_WEARER = 1.8  # standard deviation of the logarithms of stiffness and da
 _LAG = 0.05  # s
 _UNWEIGHED = 0.6  # added to the square of the wearer's firmness with no load cell, since it is then underestimated
 _FIRM = Impedance(stiffness=1000.0, damping=250.0, socket=4500.0)
+_RINGING = 0.06  # of `Caution.unrest` beyond the calm
+
+_CALM = 0.04  # of that unrest, which walking itself needs
+_TREND, _UNREST_MEMORY = 0.03, 0.2  # s over which the current is averaged, and its departure from that
 
 
 @dataclass
 class Caution:
-    """Factors from 0 to 1.
+    """Two factors from 0 to 1, and what they remember.
 
     Attributes:
         torque: On the torque's error.
         swing: On the angle's error in swing.
+        trend: The recent current, over the motor's largest.
+        unrest: The mean square of the current's departure from that.
     """
 
     torque: Expression = 1.0
     swing: Expression = 1.0
+    trend: Expression = 0.0
+    unrest: Expression = 0.0
 
 
 def nimbleness(device: Device) -> float:
@@ -37,8 +45,16 @@ def nimbleness(device: Device) -> float:
     return device.acceleration_per_amp / Device().acceleration_per_amp
 
 
-def caution_of(device: Device, estimator: Estimator) -> Caution:
-    """Lower on a leg that is late or firm, and while the estimator is unsure whether it is."""
+def caution_of(device: Device, before: Caution, estimator: Estimator, elapsed: Expression) -> Caution:
+    """Lower on a leg that is late or firm, and while the estimator is unsure whether it is.
+
+    The estimator can also be sure and wrong. Then the current rings, so that lowers both factors too.
+    """
+    departure = estimator.sent.values[0] / device.motor.largest_current - before.trend
+    trend = before.trend + departure * elapsed / (elapsed + _TREND)
+    unrest = before.unrest + (departure**2 - before.unrest) * elapsed / (elapsed + _UNREST_MEMORY)
+    ringing = 1 + (ca.fmax(unrest - _CALM, 0) / _RINGING) ** 2
+
     belief = estimator.filter.belief
     traits = belief.mean.traits
     wearer = Impedance.of(belief.mean.traits).felt(device)
@@ -48,5 +64,6 @@ def caution_of(device: Device, estimator: Estimator) -> Caution:
     late = 1 + ((traits.delay + traits.velocity_filter + traits.velocity_delay) / _LAG) ** 2
     shares = (getattr(wearer, name) / getattr(_FIRM, name) for name in ("stiffness", "damping", "socket"))
     firm = 1 + sum(share**2 for share in shares) + _UNWEIGHED * (estimator.unweighed > BRIDGE)
-    torque = 1 / ca.sqrt((1 + (unsure / _UNSURE_LAG) ** 2 + vague / _UNSURE_WEARER**2) * firm * late)
-    return Caution(torque, 1 / ca.sqrt((1 + (nimbleness(device) * unsure / _UNSURE_SWING_LAG) ** 2) * late))
+    torque = 1 / ca.sqrt((1 + (unsure / _UNSURE_LAG) ** 2 + vague / _UNSURE_WEARER**2) * firm * late * ringing)
+    swing = 1 / ca.sqrt((1 + (nimbleness(device) * unsure / _UNSURE_SWING_LAG) ** 2) * late * ringing)
+    return Caution(torque, swing, trend, unrest)

@@ -36,7 +36,6 @@ RUNGS = "first", "second"
 _TOLD = "held", "stopped", "reference"  # checks that Python trips before `thought`
 _ANSWERED = tuple(f"{rung} {what}" for rung in RUNGS for what in ("failed", "late"))  # and after it
 _LONGEST_COMPARED = 6.0  # periods across which two sensors can be held against each other
-_BORNE = 0.2  # body weights
 _SUSPECT = 0.6  # share of a disagreement's tolerance above which a tick teaches nothing
 
 
@@ -266,7 +265,7 @@ def thought(design: Design, tick: Tick) -> Tick:
     memory = replace(memory, estimator=estimator)
     promises = {rung: kept(device, period, promise, estimator) for rung, promise in tick.promises.items()}
     # A forecast may miss by more while the lags are unsure, and under a wearer whose motion nothing foresees.
-    unforeseen = ca.fmin(estimator.outlook[0, LOAD], 1) * (1 - (preview.phase_step > 0) * preview.habitual)
+    unforeseen = ca.fmin(estimator.outlook[0, LOAD], 1) * (1 - preview.foresees)
     strictness = tick.caution.swing**0.5 / (1 + unforeseen)
     residuals |= of_balance | {f"{rung} wrong": each.miss * strictness for rung, each in promises.items()}
     residuals |= {name: tick.answers.trouble[name] for name in _TOLD}
@@ -287,7 +286,7 @@ def thought(design: Design, tick: Tick) -> Tick:
         impaired=ca.mmax(ca.vertcat(*design.supervisor.impaired(alarms, screen.heard).values())),
         yielded=clip(preview.passive, 0, 1),
     )
-    caution = caution_of(device, estimator)
+    caution = caution_of(device, tick.caution, estimator, elapsed)
     allowed = tick.allowed
     derating = tick.winding.derating
     situation = Situation(
@@ -358,11 +357,8 @@ def _teaches(design: Design, tick: Tick) -> Expression:
     agreement = tick.screen.agreement
     preview = tick.memory.sensed.preview
     learn = (agreement.strain < _SUSPECT) * (agreement.doubt == 0) * (1 - tripped(tick.alarms["reversed"]))
-    # In a stride unlike the usual one, the foot may be on the ground while it seems to be in the air.
-    learn *= ca.fmax(preview.habitual, tick.memory.estimator.outlook[0, LOAD] > _BORNE)
     learn *= (tick.alarms["unloaded torque"].count == 0) * (1 - tick.answers.trouble["reference"])
-    stance_known = ca.fmax(preview.phase_step > 0, tick.screen.sensors["foot_contact"].reading.believed)
     for name in design.shape.physics.signals:
-        stand_in = preview.weighs * stance_known if name == "grf_prosthesis" else 0
+        stand_in = preview.weighs if name == "grf_prosthesis" else 0
         learn *= ca.fmax(tick.screen.sensors[name].reading.believed, stand_in)
     return learn

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from dynamics_models import AnalyticalModel, Device, Physics, load_model
 from dynamics_models.gait import heel_strikes
@@ -167,3 +168,10 @@ class Campaign:
             wrongly_named=set().union(*named) - injected,
             misnamed_for=sum(bool(faults - injected) for faults in named) / 100,
         )
+
+
+def ringing(log):
+    """The RMS of the current's quick part, A, in its worst 0.4 s."""
+    current = log["motor_current"]
+    quick = current - uniform_filter1d(current, round(0.13 * log.rate))
+    return float(np.sqrt(uniform_filter1d(quick**2, round(0.4 * log.rate)).max()))

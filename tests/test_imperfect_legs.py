@@ -19,6 +19,7 @@ from simulation import (
     generate_walk,
     run_closed_loop,
 )
+from tests.ordeals import ringing
 
 EXACT = SensorModel(2**40, 0, 0, 0)
 ZEROS = np.zeros(300)
@@ -70,8 +71,8 @@ def walked(controller, leg, seconds=8.0):
         ("late-velocity", lambda found: found.velocity_lag, 0.02, 0.004),
         ("filtered-velocity", lambda found: found.velocity_lag, 1 / (math.tau * 12), 0.003),
         ("weak-motor", lambda found: found.gain, 0.75, 0.08),
-        # Walking hardly tells a wearer from a socket, so their stiffness is added. These are rough: a factor of two.
-        ("stiff-wearer", lambda found: math.log2(found.wearer.stiffness + found.socket), math.log2(3000), 0.74),
+        # Walking hardly tells a wearer from a socket, so these are rough: a factor of two.
+        ("soft-wearer", lambda found: math.log2(found.wearer.stiffness), math.log2(150), 0.74),
         ("damped-wearer", lambda found: math.log2(found.wearer.damping), math.log2(55), 1.08),
         ("load-cell-high", lambda found: found.offsets["grf_prosthesis"], 150, 10),
     ],
@@ -87,13 +88,37 @@ def test_eight_seconds_of_walking_reveal_the_leg(shipped, reference, leg, read, 
     assert run.scores.torque_rmse < 0.6 * passive.scores.torque_rmse
 
 
-def test_an_estimate_that_is_sure_of_too_short_a_delay_starts_again(shipped, reference):
+@pytest.mark.parametrize(("believed", "truth"), [(0.0, 0.035), (0.06, 0.005)])
+def test_an_estimate_that_is_sure_of_a_wrong_delay_starts_again(shipped, reference, believed, truth):
     controller = Controller(shipped("analytical"), reference)
     belief = controller._state.memory.estimator.filter.belief
-    belief.mean.traits.delay = 0.0
+    belief.mean.traits.delay = believed
     belief.triangle[:] *= 1e-4
-    log = walked(controller, EXTREME_LEGS["long-delay"], 3.0).log
-    assert controller.delay == pytest.approx(0.035, abs=0.004) and not log["status"][200:].any()
+    log = walked(controller, Imperfections(delay=truth), 3.0).log
+    assert controller.delay == pytest.approx(truth, abs=0.004) and not log["status"][200:].any()
+
+
+@pytest.mark.parametrize("leg", ["soft-socket", "stiff-wearer"])
+def test_the_first_strides_do_not_ring_wherever_they_begin(shipped, walk, reference, leg):
+    controller = Controller(shipped("hybrid"), reference)
+    for seed, start in enumerate(np.arange(0, 1.2, 0.1)):
+        controller.reset()
+        plant = ReferencePlant(walk.between(start, start + 5), leg=EXTREME_LEGS[leg], seed=seed)
+        assert ringing(run_closed_loop(controller, plant, reference).log) < 7, start  # half the limit
+
+
+def test_a_ringing_current_lowers_the_gain_until_it_is_calm(shipped):
+    def gains(amplitude):
+        controller = Controller(shipped("analytical"), GaitReference.level_walking(85.0))
+        plant = ReferencePlant(generate_walk(4, 0))
+        for tick in range(plant.ticks):
+            sent = amplitude * np.sin(tick * 0.8) * (100 < tick < 200)
+            plant.advance(sent)
+            controller.step(plant.observe(), sent_current=sent)
+            yield controller.gain
+
+    gentle, wild = (list(gains(amplitude)) for amplitude in (3.0, 13.0))
+    assert wild[199] < 0.4 * gentle[199] and wild[-1] > 0.8 * gentle[-1]
 
 
 def test_a_low_supply_is_blamed_on_no_sensor(shipped, reference):

@@ -55,3 +55,18 @@ def test_a_velocity_in_degrees_is_not_believed_for_being_plausible_near_rest():
 def test_a_target_for_the_wrong_terrain_keeps_clear_of_the_stops(leg):
     log = walked(generate_course(person=leg, asymmetry=leg % 3 / 2), leg, ("load-cell",))
     assert np.abs(log["true_angle"]).max() < OSL.stops.high - 0.06
+
+
+@pytest.mark.parametrize("fitted", [("imu",), ("load-cell",)])
+def test_a_start_in_mid_stride_keeps_the_rotor_in_sight_and_the_foot_off_its_stops(fitted):
+    """The foot is flung at the motor's top speed, where the back-EMF acts within a tick."""
+    controller = Controller(AnalyticalModel(Physics(OSL)), TERRAIN, limits=OSL_LIMITS)
+    walk, sensors = generate_walk(3, 1.4, person=3, seed=3), replace(OSL_SENSORS, fitted=fitted)
+    for start in np.arange(0, 1.0, 0.04):
+        controller.reset()
+        plant = ReferencePlant(walk.between(start, start + 1.5), OSL, leg=Imperfections(delay=0.035), sensors=sensors)
+        for tick in range(plant.ticks):
+            seen = plant.observe()
+            plant.advance(controller.step(seen).current)
+            assert abs(controller.history.present.motion.rotor_speed) < 2 * OSL.motor.max_speed / OSL.ratio(0.0)
+            assert tick < 15 or abs(seen.ankle_angle) < OSL.stops.high - 0.02, start

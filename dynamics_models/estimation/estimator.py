@@ -27,6 +27,7 @@ _BRIDGE = 0.05  # s for which a load that is not measured is still taken to be a
 _UNKNOWN_LOAD = 0.15  # body weights at least, after that: not in the air, yet no help in holding the ankle still
 _MISTIMED = 0.03  # s over which an expected load may linger
 _LIGHT = 0.2  # body weights added below the usual torque's lever, which means nothing with no load
+_BORNE = 0.2  # body weights
 _SUPPLY = 0.3, 1.5  # times the described voltage, between which a reading is plausible
 _CURRENT_NOISE = 0.03  # of the motor's largest current, on a measured one
 _DRIVE_LEARNING = 5.0  # 1/s
@@ -151,14 +152,15 @@ def estimated(device: Device, period: float, wearing: Wearing, state: Estimator,
         now=now,
         load=ca.mmax(ca.vertcat(before.load, borne, soon, unknown)),
         guessed=(unweighed > _BRIDGE) * preview.weighs,
-        walking=(preview.phase_step > 0) * preview.habitual,
+        walking=preview.foresees,
         angle=readings["ankle_angle"],
         speed=Reading(motor.value / device.ratio(_rough_angle(device, state, readings["ankle_angle"])), motor.believed),
         torque=readings["ankle_torque"],
         supply=Reading(supply, readings["supply_voltage"].believed * (supply > _SUPPLY[0]) * (supply < _SUPPLY[1])),
         elapsed=elapsed,
         gap=sensed.gap,
-        learn=sensed.learn,
+        # In a stride unlike the usual one, the foot may be on the ground while it seems to be in the air.
+        learn=sensed.learn * ca.fmax(preview.habitual, before.load > _BORNE),
     )
     lessons = state.lessons.moved_on(preview, wearing.bound * wearing.mass)
     later = replace(

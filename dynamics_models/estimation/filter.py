@@ -55,7 +55,7 @@ class Filter:
         surprise: The logarithm of a factor on the wearer's variance, which follows how hard they are to foresee.
         noisiness: The logarithm of a factor on the velocity sensor's variance.
         error: The last error in the predicted velocity, in standard deviations.
-        acceleration: The rotor's in the last tick, rad/s².
+        misfit: The recent mean of its square.
         encoder: The last reading.
     """
 
@@ -64,7 +64,7 @@ class Filter:
     surprise: Expression = 0.0
     noisiness: Expression = 0.0
     error: Expression = 0.0
-    acceleration: Expression = 0.0
+    misfit: Expression = 0.0
     rattle: Rattle = field(default_factory=Rattle)
 
     @classmethod
@@ -110,12 +110,11 @@ def filtered(device: Device, period: float, state: Filter, mass: Expression, spr
     rough, traits = motion_of(belief.mean.moving), belief.mean.traits
     unsure = t.blur + t.supply_blur * belief.deviation(lambda mean: mean.traits.supply)
     doubt = unsure * device.motor.voltage / device.motor.resistance
-    known = Known(rough, state.acceleration, doubt, seen.currents, seen.drive_delay, (seen.before, seen.now), elapsed)
+    torque = belief.mean.moving.torque
+    known = Known(rough, torque, doubt, seen.currents, seen.drive_delay, (seen.before, seen.now), elapsed)
+    rates = Belief(_noise(device, period, mass, state, seen, known), _wander(t, spread, state.misfit))
     belief = belief.predicted(
-        lambda mean: moved_on(device, mean, known, steps),
-        mapped(
-            lambda rate: rate * elapsed, Belief(_noise(device, period, mass, state, seen, known), _wander(t, spread))
-        ),
+        lambda mean: moved_on(device, mean, known, steps), mapped(lambda rate: rate * elapsed, rates)
     )
     belief, afresh = _restarted(device, period, spread, state, seen, belief)
 
@@ -140,7 +139,10 @@ def filtered(device: Device, period: float, state: Filter, mass: Expression, spr
     supply = traits.supply + seen.supply.believed * ca.fmin(elapsed / t.supply_memory, 1) * (
         seen.supply.value - traits.supply
     )
-    mean = replace(belief.mean, traits=mapped(clip, replace(traits, supply=supply), LOWEST, HIGHEST))
+    delay = clip(traits.delay, *(state.belief.mean.traits.delay + way * t.delay_pace * elapsed for way in (-1, 1)))
+    # Beyond the currents that are remembered, nothing would show a delay to be too long.
+    delay = ca.fmin(ca.if_else(afresh, traits.delay, delay), (seen.currents.values.numel() - 2) * period)
+    mean = replace(belief.mean, traits=mapped(clip, replace(traits, supply=supply, delay=delay), LOWEST, HIGHEST))
 
     error = clip(error, -_WILDEST, _WILDEST)
     surprise = state.surprise + elapsed * t.surprise_rate * ca.fmin(seen.load, 1) * seen.speed.believed * (error**2 - 1)
@@ -154,8 +156,8 @@ def filtered(device: Device, period: float, state: Filter, mass: Expression, spr
         surprise=clip(surprise, -t.calmest, highest),
         noisiness=clip(noisiness, 0, _HIGHEST_NOISINESS),
         error=error,
+        misfit=state.misfit + (error**2 - state.misfit) * elapsed / (elapsed + t.misfit_memory),
         rattle=rattle,
-        acceleration=ca.if_else(afresh, 0, (mean.moving.motion["rotor_speed"] - rough.rotor_speed) / elapsed),
     )
 
 
@@ -204,7 +206,7 @@ def _noise(device: Device, period: float, mass: Expression, state: Filter, seen:
     noise = _alike(device, period, t.angle_noise**2, 0.0, torque, t.swing_noise**2 + wearer, offset)
 
     currents = seen.currents
-    speed = device.ratio(rough.rotor) * (rough.rotor_speed + known.acceleration * elapsed / 2)
+    speed = device.ratio(rough.rotor) * rough.rotor_speed
     beyond = shortfall(device, traits, currents.means(traits.delay - seen.drive_delay, elapsed)[0], speed)
     unsure = (t.clip_noise * known.doubt * clip(beyond / known.doubt / t.clip_reach + 1, 0, 1)) ** 2
     unsure += (t.drive_noise * (currents.values[0] - currents.values[1])) ** 2
@@ -212,10 +214,11 @@ def _noise(device: Device, period: float, mass: Expression, state: Filter, seen:
     return replace(noise, motion=noise.motion | {"rotor_speed": rotor, "limb_speed": t.limb_noise**2})
 
 
-def _wander(t: Tuning, spread: Traits) -> Traits:
+def _wander(t: Tuning, spread: Traits, misfit: Expression) -> Traits:
     """The variance that each trait gains in a second."""
-    lags = dict.fromkeys(("delay", "velocity_filter", "velocity_delay"), t.lag_wander)
-    wearer = dict.fromkeys(("stiffness", "damping", "socket"), t.wearer_wander)
+    excess = ca.fmax(misfit - 1, 0)
+    lags = dict.fromkeys(("delay", "velocity_filter", "velocity_delay"), t.lag_wander / (1 + t.lag_haste * excess))
+    wearer = dict.fromkeys(("stiffness", "damping", "socket"), t.wearer_wander / (1 + t.wearer_haste * excess))
     times = replace(mapped(lambda _: t.wander, spread), supply=t.supply_wander, **lags, **wearer)
     return mapped(lambda deviation, time: deviation**2 / time, spread, times)
 

@@ -9,7 +9,8 @@ from dynamics_models.estimation.belief import Traits
 from dynamics_models.files import Strict
 from dynamics_models.records import mapped
 
-# A leg that is known only by its datasheet.
+# A leg that is known only by its datasheet. Its wearer errs firm and its limb heavy: a controller that takes them for
+# softer or lighter than they are rings, and learns wrongly from that, while the opposite mistake only makes it slow.
 USUAL = Traits(
     delay=0.008,
     velocity_filter=0.003,
@@ -19,13 +20,13 @@ USUAL = Traits(
     supply=0.93,
     friction=1.0,
     cam_shift=0.0,
-    stiffness=math.log(450.0),
+    stiffness=math.log(1100.0),
     damping=math.log(12.0),
-    socket=600.0,
-    resonance=math.log(80.0),
+    socket=900.0,
+    resonance=math.log(55.0),
 )
 SPREAD = Traits(  # one standard deviation
-    delay=0.008,
+    delay=0.011,
     velocity_filter=0.004,
     velocity_delay=0.004,
     gain=0.1,
@@ -33,7 +34,7 @@ SPREAD = Traits(  # one standard deviation
     supply=0.08,
     friction=0.15,
     cam_shift=0.005,
-    stiffness=0.57,
+    stiffness=0.7,
     damping=1.4,
     socket=730.0,
     resonance=0.8,

@@ -79,14 +79,22 @@ def shortfall(device: Device, traits: Traits, command: Expression, rotor_speed: 
 
 
 def flowing(
-    device: Device, traits: Traits, command: Expression, rotor_speed: Expression, doubt: Expression
+    device: Device,
+    traits: Traits,
+    command: Expression,
+    rotor_speed: Expression,
+    doubt: Expression,
+    relief: Expression = 1.0,
 ) -> Expression:
     """The current (A) to expect of a command, with the supply's limit blurred by `doubt` A.
 
     Without the blur, a supply that is believed too high would never be found out.
+
+    Args:
+        relief: A divisor on the current that is lost, where losing it leaves the rotor slower than `rotor_speed`.
     """
     command = clip(command, device.motor.min_current, device.motor.max_current)
-    beyond = shortfall(device, traits, command, rotor_speed)
+    beyond = shortfall(device, traits, command, rotor_speed) / relief
     lost = clip(beyond + doubt, 0, 2 * doubt) ** 2 / (4 * doubt) + ca.fmax(beyond - doubt, 0)
     return command - lost * ca.sign(command * device.motor.resistance + device.motor.torque_constant * rotor_speed)
 
@@ -116,7 +124,7 @@ class Known:
 
     Attributes:
         rough: The motion at its start, for the terms that need no derivative.
-        acceleration: The rotor's in the tick before, rad/s².
+        torque: At the ankle then, Nm.
         doubt: In the supply's limit, A.
         drive_delay: The part of the delay that `currents` already show, s.
         expected: Of the wearer, at its start and at its end.
@@ -124,7 +132,7 @@ class Known:
     """
 
     rough: Motion
-    acceleration: Expression
+    torque: Expression
     doubt: Expression
     currents: Currents
     drive_delay: Expression
@@ -147,11 +155,11 @@ def moved_on(device: Device, belief: Belief, known: Known, steps: int) -> Belief
     commands = currents.means(ca.fmax(traits.delay - known.drive_delay, 0) + device.motor.current_lag, elapsed, steps)
     per_amp = ratio * device.motor.torque_constant
     lacking = wear(device, belief, rough.foot, rough.rotor_speed, per_amp * currents.values[0])
-    acting = []
-    for index, command in enumerate(commands):
-        speed = motion.rotor_speed + known.acceleration * ((index + 0.5) * elapsed / steps - device.motor.current_lag)
-        current = traits.gain * flowing(device, traits, command, ratio * speed, known.doubt)
-        acting.append(current + lacking / (device.efficiency * per_amp))
+    borne = known.torque - device.passive_torque(rough.foot)
+    borne += device.friction.torque(rough.rotor_speed, per_amp * currents.values[0])
+    holding, missing = (torque / (device.efficiency * per_amp) for torque in (borne, lacking))
+    supplied = _supplied(device, traits, commands, holding, motion.rotor_speed, known)
+    acting = [current + missing for current in supplied]
     path = stepped(device, ratio, traits.inertia, motion, acting, wearer, elapsed)
 
     filtered = moving.filtered
@@ -166,6 +174,23 @@ def moved_on(device: Device, belief: Belief, known: Known, steps: int) -> Belief
         offset=moving.offset / (1 + elapsed / TUNING.offset_memory),
     )
     return replace(belief, moving=moving)
+
+
+def _supplied(
+    device: Device, traits: Traits, commands: list[Expression], holding: Expression, speed: Expression, known: Known
+) -> list[Expression]:
+    """The current (A) that acts in each step, from a speed (rad/s) that `holding` A would keep as it is.
+
+    At the supply's limit the back-EMF is a damper. It settles a light rotor within a step, so it is taken implicitly.
+    """
+    motor, step, per_amp = device.motor, known.elapsed / len(commands), device.acceleration_per_amp
+    settling = motor.resistance / (per_amp * motor.torque_constant * float(device.ratio(0.0)))
+    lead, currents = ca.fmax(step / 2 - motor.current_lag, step - settling), []
+    for command in commands:
+        unlimited = device.ratio(known.rough.rotor) * (speed + lead * per_amp * (command - holding))
+        currents.append(traits.gain * flowing(device, traits, command, unlimited, known.doubt, 1 + lead / settling))
+        speed = speed + step * per_amp * (currents[-1] - holding)
+    return currents
 
 
 def _lagged(output: Expression, before: Expression, after: Expression, lag: Expression, step: Expression) -> Expression:

@@ -85,16 +85,24 @@ class Tuning:
 
     # Seconds in which a trait may wander by its whole spread.
     wander: float = 100.0
-    lag_wander: float = 170.0
+    lag_wander: float = 250.0
     supply_wander: float = 50.0
     wearer_wander: float = 40.0
+
+    # Errors beyond the filter's own expectation say that a trait is wrong, however sure of it the filter has become.
+    misfit_memory: float = 0.1  # s over which their square is averaged
+    lag_haste: float = 40.0  # times their usual rate at which the lags then wander, for each unit of it above 1
+    wearer_haste: float = 3.0  # the same for the wearer
+    delay_pace: float = (
+        0.3  # of a tick that the delay may move in one: its slope says nothing of the next tick's current
+    )
 
     # Shares of their corrections that traits take.
     free_load: float = 0.025  # body weights below which the drivetrain's take them all
     stance_share: float = 0.47  # gain and inertia, under load
     cam_share: float = 0.07  # friction and cam, under load
     idle_drive: float = 0.25  # a further factor on those two while the wearer does not walk
-    idle_stiffness: float = 0.065  # the wearer's then, when their own motion would pass for softness
+    idle_stiffness: float = 0.04  # the wearer's then, when their own motion would pass for softness
     idle_damping: float = 0.45
 
 
@@ -118,7 +126,7 @@ _SPRUNG = replace(
     late_noise=0.1,
     encoder=0.0004,
     outlier=0.7,
-    lag_wander=60.0,
+    lag_wander=90.0,
     free_load=0.09,
     stance_share=0.8,
     idle_stiffness=0.18,

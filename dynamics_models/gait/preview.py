@@ -69,6 +69,11 @@ class Preview:
         return cls(live.table.copy(), *live.flat[live.table.size :].tolist())  # type: ignore[attr-defined]
 
     @property
+    def foresees(self) -> Expression:
+        """Whether the wearer walks, and as they usually do, so that the table foresees their motion."""
+        return (self.phase_step > 0) * self.habitual
+
+    @property
     def scalars(self) -> tuple[float, ...]:
         """Every field but the table."""
         return _SCALARS(self)

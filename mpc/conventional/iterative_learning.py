@@ -57,7 +57,7 @@ class IterativeLearning(FeedforwardPD):
         error = felt["error"]
         lessons = Lessons(moment.memory["learned"] * (1 - gains.forgetting * preview.phase_step), np.zeros(1))
         earlier = replace(preview, phase=preview.phase - gains.advance / moment.period * preview.phase_step)
-        learned = (preview.phase_step > 0) * preview.habitual * clip(lessons.at(preview.phase), -_BOUND, _BOUND)
+        learned = preview.foresees * clip(lessons.at(preview.phase), -_BOUND, _BOUND)
         lessons = lessons.taught(
             earlier, stance * error, moment.now.continuing * preview.habitual * gains.learning, _BOUND
         )

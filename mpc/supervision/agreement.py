@@ -9,6 +9,7 @@ from dynamics_models.compiled import Expression, clip
 from dynamics_models.estimation.estimator import Estimator
 from dynamics_models.gait.preview import ANGLE, LOAD, Preview
 from dynamics_models.kalman import Reading
+from mpc.supervision.checks import UNLOADED
 from mpc.supervision.spring import Interval, Spring, deflected
 
 _DRIFT = 0.035, 0.07  # rad by which the two may drift apart, beyond what an uncertain lag or spring explains: on a
@@ -31,7 +32,6 @@ _RATTLES, _RATTLE_MEMORY = 5.0, 0.3  # times the usual such change that is allow
 _JOLT, _JOLT_CONVICTION = 0.1, 0.2  # rad of evidence for each rad/s beyond that, and at most
 _RATTLE_TIME = 0.015  # s; times that usual change, how far a rattling foot strays from its spring's deflection
 _USUAL = 0.3  # share that the usual motion keeps as a witness, where a series spring is a better one
-_AIRBORNE = 0.05  # body weights
 _LEAP = 0.025  # rad beyond such a change that convict the encoder at once
 _WINDING = 0.1, 0.3  # rad more than the foot moved by which the motor's speed may imply that a spring wound in a tick:
 #                      before that speed is the suspect in a doubt, and before it raises one
@@ -179,7 +179,7 @@ def agreed(
     expected = ca.if_else(preview.phase_step > 0, usual, response)
     against = ca.fabs(by_motor - expected) - ca.fabs(by_encoder - expected)
     if springy:
-        airborne = estimator.outlook[0, LOAD] < _AIRBORNE
+        airborne = estimator.outlook[0, LOAD] < UNLOADED
         against = _USUAL * against + spring.against_motor + airborne * spring.against_motor_in_the_air
     against -= clip(against, -_NOISE, _NOISE)
     against *= ca.fmin(ca.fmax(strain / _CALM, doubt > 0), 1) ** 2

@@ -10,6 +10,7 @@ from mpc.command import Fault
 from mpc.supervision.pace import STALL
 
 BRIDGE = 0.035  # s for which the estimator and the last value stand in for a sensor
+UNLOADED = 0.05  # body weights below which a foot is in the air
 _VERDICT = 0.025  # s for which the motor's velocity is left out before it is named, since it is blamed on a presumption
 _OTHER_FOOT_HOLD = 1.0  # s; it outlasts a swing, since a wrong force mistimes push-off and the phase can do without
 

@@ -20,7 +20,7 @@ _DAMPING, _DAMPING_SHARE = 3.0, 0.5  # Nm s/rad at least; and as a share of crit
 _SLOW_STIFFNESS, _SLOW_DAMPING = 0.5, 0.45  # of inertia over interval (squared); more overshoots on a slow host
 _FADE = 0.1  # s in which the motor's largest current gives way, and during which the climb back is gentle
 _FADE_TRAVEL = 0.04  # rad of motion its way that use it up too: it would fling a foot that has no cam into its stop
-_CORNER, _CORNER_TIME = 0.08, 0.03  # rad short of a soft limit at which the passive foot begins to step in; s ahead
+_CORNER, _CORNER_TIME = 0.08, 0.06  # rad short of a soft limit at which the passive foot begins to step in; s ahead
 _SLACK = 0.05  # rad by which the toes may drop further for this guard, which also acts under a measured load
 _PLAN_LIFE = 0.055  # s for which the last plan may serve
 
@@ -123,8 +123,9 @@ def blended(
     handed_age = ca.if_else(changed, 0, state.handed_age) + hastened * ca.fmin(elapsed, period)
     fading = ramped(handed, handed_age, _FADE * ca.fmax(ca.fabs(handed) / device.motor.largest_current, 0.01))
     step = slew(device, state) * ca.fmin(elapsed, period)
+    gentle = clip(plan[0], last - step, last + step)
     # With no cam only a model keeps the ankle from its stops, so near them no plan holds back less than that foot.
-    guarding = state.camless * ca.fabs(state.cornered) * (state.cornered * (plan[0] - passive) > 0)
+    guarding = state.camless * ca.fabs(state.cornered) * (state.cornered * (gentle - passive) > 0)
     yielded = ca.fmax(state.yielded, guarding)
     return replace(
         state,
@@ -134,7 +135,5 @@ def blended(
         handed=handed,
         handed_age=handed_age,
         climbing=ca.if_else(planned, state.climbing - elapsed, _FADE),
-        wanted=ca.if_else(
-            planned, clip(plan[0] + yielded * (passive - plan[0]), last - step, last + step), passive + fading
-        ),
+        wanted=ca.if_else(planned, gentle + yielded * (passive - gentle), passive + fading),
     )

@@ -11,20 +11,19 @@ from dynamics_models.device.response import LONGEST_DELAY, SLOWEST_PERIOD
 from dynamics_models.estimation.estimator import Estimator, Sensed
 from dynamics_models.estimation.process import shortfall
 from dynamics_models.signals import GRAVITY
+from mpc.supervision.checks import UNLOADED
 from mpc.supervision.screen import Screen
 
 _SMOOTHING = 0.03  # s
-_UNLOADED = 0.05  # body weights
 _MOTOR_DOUBT = 0.35  # of the motor's torque, which an unlearned gain, inertia or delay may misplace
 _SUPPLY_DOUBT = 0.3  # of the supply, within which of its limit the current is not known
 _WIRING_MEMORY = 0.3  # s
 _LEAST_KINK = 0.015  # of the motor's largest current, RMS, that a verdict on the wiring needs
 _DELAY_STEP = 0.005  # s between the delays that are tried
-_MISTIMED = 3.0  # times better that a longer delay must fit than the estimated one
-_CLEAR_FIT, _CLEAR_KINK = (
-    0.3,
-    0.12,
-)  # most misfit, over the answers; their least RMS, over the largest current
+_NEAR = -0.02, 0.01  # s about the estimated delay; a filtered velocity answers quick changes sooner than its lag says
+_MISTIMED = 3.0  # times better that another delay must fit than those
+_CLEAR_FIT = 0.3  # the most misfit, over the answers
+_CLEAR_KINK = 0.12  # their least RMS, over the largest current
 _LEAD = 0.05  # s ahead at which a forecast is held to its word
 
 
@@ -47,7 +46,7 @@ def unloaded(mass: Expression, screen: Screen, estimator: Estimator) -> Expressi
     """Whether the load cell says that the foot is in the air."""
     force = screen.sensors["grf_prosthesis"]
     zero = estimator.zeros["grf_prosthesis"]
-    return (force.age == 0) * (force.value / (mass * GRAVITY) - zero.offset < _UNLOADED)
+    return (force.age == 0) * (force.value / (mass * GRAVITY) - zero.offset < UNLOADED)
 
 
 def balanced(
@@ -147,18 +146,20 @@ def wired(
 
 
 def mistimed(device: Device, state: Wiring, estimator: Estimator) -> tuple[Expression, Expression]:
-    """Whether the motor clearly answers later than the estimator believes, and the delay (s) that fits best.
+    """Whether the motor clearly answers later or sooner than the estimator believes, and the delay (s) that fits best.
 
-    The estimator only moves downhill, and on a ringing leg it can settle on too short a delay. This tries them all.
+    The estimator only moves downhill, so it can settle on a wrong delay. This tries them all.
     """
     traits = estimator.belief.traits
-    lag = traits.velocity_filter + traits.velocity_delay
+    lag = traits.velocity_filter + traits.velocity_delay - estimator.drive_delay
     delays = ca.DM(np.linspace(0, LONGEST_DELAY, state.forward.numel()))
     least = ca.mmin(state.forward)
-    near = ca.mmin(ca.if_else(delays <= traits.delay + lag + 2 * _DELAY_STEP, state.forward, np.inf))
+    beyond = delays - ca.fmin(traits.delay + lag, LONGEST_DELAY)
+    near = ca.mmin(ca.if_else((beyond >= _NEAR[0]) * (beyond <= _NEAR[1]), state.forward, np.inf))
     clear = (least < _CLEAR_FIT * state.answer) * (state.answer > (_CLEAR_KINK * device.motor.largest_current) ** 2)
-    clear *= estimator.filter.rattle.quiet  # a rattle fits as well a whole cycle later
-    return clear * (near > _MISTIMED * least), ca.mmax(delays * (state.forward == least)) - lag
+    # A rattle fits as well a whole cycle later, and only the encoder shows whether there is one.
+    clear *= estimator.filter.rattle.quiet * estimator.filter.encoder.believed
+    return clear * (near > _MISTIMED * least), ca.fmax(ca.mmax(delays * (state.forward == least)) - lag, 0)
 
 
 @dataclass

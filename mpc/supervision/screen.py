@@ -19,7 +19,7 @@ from mpc.supervision.checks import BRIDGE, CHECKS
 _ANKLE = "ankle_angle", "motor_velocity"
 _RANGE_MARGIN = 0.5  # of a signal's training range, added on each side before a value counts as unfamiliar
 _BEYOND_STOPS = 0.15  # rad
-_FASTEST_JOINT = 15.0  # rad/s
+_FASTEST_JOINT, _FASTEST_RATTLE = 15.0, 25.0  # rad/s; the second is a light foot's on a series spring
 _FASTEST_SHANK = 20.0  # rad/s
 _HARDEST_WEARER = 3.5  # Nm/kg
 _STALE, _FROZEN = 0.004, 0.02  # rad that one ankle sensor may show while the other repeats itself: before that
@@ -59,10 +59,10 @@ def bounds_of(signal: str, device: Device, mass: Expression) -> Bounds:
     hardest = device.torque_per_amp(0.0) * motor.largest_current + _HARDEST_WEARER * mass
     jerk = hardest / device.inertia * device.ratio(0.0)
     force = Bounds(-0.25 * weight, 3 * weight, 45 * weight, 80 * weight, 0.035, 0.05 * weight)
-    joint = _FASTEST_JOINT, _FASTEST_JOINT
+    ankle = _FASTEST_JOINT if device.series_stiffness is None else _FASTEST_RATTLE
     return {
-        "ankle_angle": Bounds(stops.low - _BEYOND_STOPS, stops.high + _BEYOND_STOPS, *joint, 0.16, -1.0),
-        "hip_angle": Bounds(-1.2, 2.4, *joint, 0.11),
+        "ankle_angle": Bounds(stops.low - _BEYOND_STOPS, stops.high + _BEYOND_STOPS, ankle, ankle, 0.16, -1.0),
+        "hip_angle": Bounds(-1.2, 2.4, _FASTEST_JOINT, _FASTEST_JOINT, 0.11),
         "shank_angle": Bounds(-2.5, 2.5, _FASTEST_SHANK, _FASTEST_SHANK, 0.11, -1.0),
         "shank_velocity": Bounds(-_FASTEST_SHANK, _FASTEST_SHANK, patience=0.11, idle=-1.0),
         **dict.fromkeys(("foot_contact", "gait_phase"), Bounds(0.0, 1.0)),
