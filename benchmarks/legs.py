@@ -14,7 +14,7 @@ from dynamics_models import AnalyticalModel, Device, Trainer, Trial, Wearer, loa
 from dynamics_models.estimation.prior import KnownLeg
 from dynamics_models.parallel import run_jobs
 from dynamics_models.progress import silent
-from mpc import Controller, GaitReference
+from mpc import Controller, GaitReference, MotorOff
 from simulation import (
     EXTREME_LEGS,
     Imperfections,
@@ -26,6 +26,8 @@ from simulation import (
     generate_walk,
     run_closed_loop,
 )
+from simulation.loop.entrants import reset
+from tests.ordeals import ringing
 
 PAIRS = {"moore_post": ("moore_pre", 79.4), "wang_fast": ("wang_slow", 58.0)}  # scored walk: training walk and mass
 LEGS = {"ideal": Imperfections(), **{f"typical {seed}": Imperfections.typical(seed) for seed in range(20)}}
@@ -90,6 +92,29 @@ def walking(folder):
         print(f"{model}: at least {own['ok'].min():.2%} of all ticks ok; at worst over the motor off's: {worst}")
 
 
+def started(folder, name, leg):
+    """The first 6 s after a cold start, at each of six places in a stride."""
+    walk, training = walks(folder, name)
+    reference, rows = training.reference(), {}
+    controllers = {"motor-off": MotorOff(), **{model: Controller(load_model(model), reference) for model in MODELS}}
+    for (model, controller), seed in product(controllers.items(), range(6)):
+        reset(controller)
+        plant = ReferencePlant(walk.between(5.2 * seed, 5.2 * seed + 6), leg=leg, seed=seed)
+        log = run_closed_loop(controller, plant, reference).log
+        rows[model, seed] = {"ringing": ringing(log), "peak": np.abs(log["ankle_torque"] - log["target_torque"]).max()}
+    return pd.DataFrame(rows).T
+
+
+def starting(folder):
+    work = {(leg, name): partial(started, folder, name, LEGS[leg]) for leg, name in product(LEGS, PAIRS)}
+    rows = pd.concat(run_jobs("", work, -1, silent))
+    for model in MODELS:
+        own = rows.xs(model, level=2)
+        peak = own["peak"] / rows.xs("motor-off", level=2)["peak"]
+        print(f"{model}, {len(own)} starts: ringing at most {own['ringing'].max():.1f} A at {own['ringing'].idxmax()}")
+        print(f"  peak error above the motor off's in {(peak > 1).sum()}, at worst {peak.max():.2f} at {peak.idxmax()}")
+
+
 def still(leg):
     """Peak error (Nm) in quiet standing and with all the weight shifting, and a free foot's travel (degrees)."""
     reference, zeros, rows = GaitReference.level_walking(85.0), np.zeros(1000), {}
@@ -149,4 +174,4 @@ def run_parts(description, folder_help, *functions):
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, "holds the four walks as CSV", walking, standing, pybullet, trained)
+    run_parts(__doc__, "holds the four walks as CSV", walking, starting, standing, pybullet, trained)
