@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from dynamics_models import AnalyticalModel, Physics
-from mpc import Controller, TerrainReference
+from mpc import Controller, Fault, TerrainReference
 from simulation import Imperfections, ReferencePlant, Stretch, Walk, generate_course, generate_walk, run_closed_loop
 from simulation.logs import rms
 from tests.ordeals import OSL, OSL_LIMITS, OSL_SENSORS, Campaign
@@ -42,6 +42,30 @@ def test_a_velocity_that_flips_at_a_turn_in_the_air_is_not_believed_for_long(sha
         campaign = Campaign(walk, walk.reference(), "osl")
     for phase in np.arange(0.64, 0.73, 0.01):
         assert campaign.outcome("flipped", ("motor_velocity",), phase).stop_margin > 0.05, phase
+
+
+@pytest.mark.parametrize(("leg", "fitted"), [(0, ("load-cell",)), (6, ("imu",))])
+def test_an_encoder_that_flips_at_toe_off_does_not_drive_the_foot_into_its_stop(leg, fitted):
+    """Near the neutral angle and on a rattling foot, the flip shows as no jolt."""
+    walk = generate_walk(20, 1.5, seed=leg)
+    campaign = Campaign(walk, walk.reference(), "osl", Imperfections.typical(leg), fitted=fitted)
+    for phase in np.arange(0.58, 0.64, 0.01):
+        assert campaign.outcome("flipped", ("ankle_angle",), phase, 9.0).stop_margin > 0.05, phase
+
+
+def test_a_doubt_that_has_passed_is_not_followed_by_a_backward_motor():
+    walk = generate_walk(20, 1.5, seed=30)
+    campaign = Campaign(walk, walk.reference(), "osl", Imperfections.typical(30), fitted=("load-cell",))
+    for phase in np.arange(0.72, 0.8, 0.01):
+        assert Fault.REVERSED not in campaign.outcome("flipped", ("ankle_angle",), phase).wrongly_named, phase
+
+
+def test_with_no_encoder_and_no_load_cell_the_velocity_keeps_the_foot_in_sight(shared):
+    walk = Walk.from_csv(shared / "gait" / "moore_pre.csv", 79.4)
+    with pytest.warns(UserWarning, match="leaves out"):
+        campaign = Campaign(walk, walk.reference(), "osl", Imperfections.typical(19), fitted=("imu",))
+    for phase in np.arange(0.3, 0.46, 0.02):
+        assert campaign.outcome("spiking", ("ankle_angle",), phase, 9.0).stop_margin > 0.08, phase
 
 
 def test_a_velocity_in_degrees_is_not_believed_for_being_plausible_near_rest():

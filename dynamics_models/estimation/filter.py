@@ -121,9 +121,9 @@ def filtered(device: Device, period: float, state: Filter, mass: Expression, spr
     shares = _shares(t, belief.mean.moving, seen, seen.learn * (1 - afresh))
     jolt = device.acceleration_per_amp * (seen.currents.values[0] - seen.currents.values[1])
     noise = t.tachometer**2 * ca.exp(state.noisiness) + (t.late_noise * traits.velocity_delay * jolt) ** 2
-    belief, error = belief.corrected(
-        lambda mean: sensed_speed(mean, elapsed / steps), seen.speed, noise, shares, t.outlier
-    )
+    # With no encoder, nothing else would bring back a filter that takes the true velocity for an outlier.
+    most = ca.if_else(seen.angle.believed, t.outlier, math.inf)
+    belief, error = belief.corrected(lambda mean: sensed_speed(mean, elapsed / steps), seen.speed, noise, shares, most)
     rattle = _rattled(device, state.rattle, seen, belief.mean.moving)
     sensors = (
         (

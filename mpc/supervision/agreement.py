@@ -32,6 +32,7 @@ _RATTLES, _RATTLE_MEMORY = 5.0, 0.3  # times the usual such change that is allow
 _JOLT, _JOLT_CONVICTION = 0.1, 0.2  # rad of evidence for each rad/s beyond that, and at most
 _RATTLE_TIME = 0.015  # s; times that usual change, how far a rattling foot strays from its spring's deflection
 _USUAL = 0.3  # share that the usual motion keeps as a witness, where a series spring is a better one
+_FLUNG = 4.0  # rad/s above which a foot carries little, whatever load is expected
 _LEAP = 0.025  # rad beyond such a change that convict the encoder at once
 _WINDING = 0.1, 0.3  # rad more than the foot moved by which the motor's speed may imply that a spring wound in a tick:
 #                      before that speed is the suspect in a doubt, and before it raises one
@@ -47,6 +48,7 @@ class Agreement:
 
     Attributes:
         angle: The last usable reading, rad.
+        reckoning: Whether the motor has moved that on. The step back to a reading is then no speed of the encoder's.
         speed: The last usable velocity, as rad/s at the ankle.
         anchor: On the tick when the encoder is given up, the angle as it would be without its drift.
         drift: Recent motion by the encoder less that by the motor, rad.
@@ -66,6 +68,7 @@ class Agreement:
     """
 
     angle: Reading = field(default_factory=Reading)
+    reckoning: Expression = 0.0
     speed: Reading = field(default_factory=Reading)
     anchor: Reading = field(default_factory=Reading)
     drift: Expression = 0.0
@@ -143,7 +146,7 @@ def agreed(
         wound_up = state.spring.sound * (deflection - state.spring.read.deflection)
     unshown = timely * motor.believed * state.speed.believed * (ca.fabs(wound_up) - ca.fabs(moved))
     overwound = unshown > _WINDING[1]
-    lurched = ca.logic_or(overwound, both * (unshown > _WINDING[0]))
+    lurched = ca.logic_or(overwound, both * (unshown > _WINDING[0]) * (state.doubt == 0))
     # While the encoder is away the motor keeps the reckoning, so that it must come back to the right place.
     reckoning = timely * (1 - angle.believed) * state.angle.believed * motor.believed * state.speed.believed
     reckoning *= 1 - overwound
@@ -179,8 +182,9 @@ def agreed(
     expected = ca.if_else(preview.phase_step > 0, usual, response)
     against = ca.fabs(by_motor - expected) - ca.fabs(by_encoder - expected)
     if springy:
-        airborne = estimator.outlook[0, LOAD] < UNLOADED
-        against = _USUAL * against + spring.against_motor + airborne * spring.against_motor_in_the_air
+        flung = (ca.fabs(speed) > _FLUNG) * (speed * spring.speed < 0)  # in one direction, only the unit may be wrong
+        free = ca.logic_or(estimator.outlook[0, LOAD] < UNLOADED, flung)
+        against = _USUAL * against + spring.against_motor + free * spring.against_motor_if_free
     against -= clip(against, -_NOISE, _NOISE)
     against *= ca.fmin(ca.fmax(strain / _CALM, doubt > 0), 1) ** 2
     rattle = toward(state.rattle, both * state.encoder_speed.believed * ca.fmin(ca.fabs(jolt), smooth), _RATTLE_MEMORY)
@@ -191,7 +195,7 @@ def agreed(
     settled = ca.logic_or(state.doubt > 0, state.strikes > _RECENT)
     jolts = ca.if_else(settled, state.jolts, toward(state.jolts, 0, _MEMORY) + both * _JOLT * jolt)
     jolts = ca.if_else(leapt * (state.doubt == 0), -_JOLT_CONVICTION, jolts)
-    jolts, evidence = (ca.if_else(lurched * (state.doubt == 0), _JOLT_CONVICTION, each) for each in (jolts, evidence))
+    jolts, evidence = (ca.if_else(lurched, _JOLT_CONVICTION, each) for each in (jolts, evidence))
     # Motion in agreement clears both, so that an old verdict does not decide a new fault.
     clearing = 1 + (doubt == 0) * matching * ca.fabs(moved) / _CLEARING
     evidence = clip(evidence / clearing, -_CONVICTION, _CONVICTION)
@@ -201,6 +205,7 @@ def agreed(
     encoder_to_blame = ca.if_else((state.doubt > 0) * (doubt < state.doubt), state.bad_angle, encoder_to_blame)
     return Agreement(
         angle=reckoned,
+        reckoning=reckoning,
         speed=Reading(speed, motor.believed),
         anchor=Reading(
             angle.value - drift, both * (1 - state.bad_angle) * (doubt > 0) * encoder_to_blame * (1 - leapt)
@@ -212,7 +217,7 @@ def agreed(
         evidence=evidence,
         jolts=jolts,
         rattle=rattle,
-        encoder_speed=Reading(ca.if_else(reckoning, passed_on, moved) / elapsed, both),
+        encoder_speed=Reading(ca.if_else(reckoning, passed_on, moved) / elapsed, both * (1 - state.reckoning)),
         by_encoder=by_encoder,
         by_motor=by_motor,
         cross=toward(state.cross, by_encoder * by_motor, 2 * _SMOOTHING),

@@ -128,17 +128,18 @@ def wired(
     delays = np.linspace(0, LONGEST_DELAY, state.currents.numel()) + device.motor.current_lag
     currents = ca.vertcat(*(estimator.flowed.means(delay, elapsed)[0] for delay in delays))
     change = (sound > 3) * (currents - state.currents)
-    keep = 1 - elapsed / (elapsed + _WIRING_MEMORY)
-    keep *= agreement.doubt == 0
+    # A doubt empties the means. The tick after it weighs no more than any other: one sample fits some delay by chance.
+    weight = elapsed / (elapsed + _WIRING_MEMORY)
+    keep = (1 - weight) * (agreement.doubt == 0)
     resisting = device.friction.torque(speed, 0.0) - device.cam.torque(estimator.motion.foot)
     implied = amps * (speed - state.speeds[0]) / period + resisting / device.torque_per_amp(0.0)
     free = swinging * (sound > 3)
     state = Wiring(
         speeds=ca.vertcat(speed, state.speeds[0]),
         currents=currents,
-        forward=keep * state.forward + (1 - keep) * ((answer - change) ** 2 + free * (implied - currents) ** 2),
-        backward=keep * state.backward + (1 - keep) * ((answer + change) ** 2 + free * (implied + currents) ** 2),
-        answer=keep * state.answer + (1 - keep) * (answer**2 + free * implied**2),
+        forward=keep * state.forward + weight * ((answer - change) ** 2 + free * (implied - currents) ** 2),
+        backward=keep * state.backward + weight * ((answer + change) ** 2 + free * (implied + currents) ** 2),
+        answer=keep * state.answer + weight * (answer**2 + free * implied**2),
         sound=ca.fmin(sound, 4),
     )
     floor = (_LEAST_KINK * device.motor.largest_current) ** 2

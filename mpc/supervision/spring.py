@@ -18,7 +18,8 @@ from dynamics_models.estimation.process import flowing
 _SMOOTHING = 0.015  # s, against the foot's rattle and a misplaced change of current
 _MEMORY = 0.04  # s over which misfits are averaged
 _CLEARLY, _VERDICT = 6.0, 10.0  # times better that one must fit than the other, and the rad/s that this counts for
-_SLACK = 150.0  # rad/s of evidence for each rad by which a flipped velocity leaves the spring slacker
+_SLACK = 150.0  # rad/s of evidence for each rad by which one sign of the velocity leaves the spring slacker
+_MOST_SLACK = 0.1  # rad that count in the velocity's favour, so that one wild reading of it convicts no encoder
 _BETTER, _LEAST_MISFIT = 4.0, 0.45  # times better that a flipped sensor must fit, and by how many rad/s besides
 
 
@@ -54,9 +55,14 @@ class Spring:
     sound: Expression = 0.0
 
     @property
+    def misfit_if_flipped(self) -> Expression:
+        """The lesser of the two."""
+        return ca.fmin(self.misfit_if_motor, self.misfit_if_encoder)
+
+    @property
     def mirrored(self) -> Expression:
         """Whether one of the two sensors is clearly flipped."""
-        return self.misfit > _BETTER * ca.fmin(self.misfit_if_motor, self.misfit_if_encoder) + _LEAST_MISFIT**2
+        return self.misfit > _BETTER * self.misfit_if_flipped + _LEAST_MISFIT**2
 
     @property
     def against_motor(self) -> Expression:
@@ -67,9 +73,9 @@ class Spring:
         return ca.fabs(self.speed + self.read.speed) - ca.fabs(self.speed - self.flipped.speed) + _VERDICT * clear
 
     @property
-    def against_motor_in_the_air(self) -> Expression:
+    def against_motor_if_free(self) -> Expression:
         """The same for a foot with no load, whose spring is slack. It tells even while the current is smooth."""
-        return _SLACK * ca.fmax(ca.fabs(self.read.deflection) - ca.fabs(self.flipped.deflection), 0)
+        return _SLACK * ca.fmax(ca.fabs(self.read.deflection) - ca.fabs(self.flipped.deflection), -_MOST_SLACK)
 
 
 @dataclass(frozen=True)
@@ -115,13 +121,18 @@ def deflected(device: Device, traits: Traits, state: Spring, tick: Interval) -> 
     flipped = account(state.flipped, -1.0)
     late = toward(state.late, tick.foot_speed, traits.velocity_filter + traits.velocity_delay + elapsed / 2)
     speed = toward(state.speed, late, _SMOOTHING)
+    # While the readings fit best as they are, the past says nothing about which of them will be flipped.
+    better = state.misfit_if_flipped
+    if_motor, if_encoder = (
+        ca.if_else(state.misfit < better, better, each) for each in (state.misfit_if_motor, state.misfit_if_encoder)
+    )
     return Spring(
         read=read,
         flipped=flipped,
         late=late,
         speed=speed,
         misfit=toward(state.misfit, (speed - read.speed) ** 2, _MEMORY),
-        misfit_if_motor=toward(state.misfit_if_motor, (speed - flipped.speed) ** 2, _MEMORY),
-        misfit_if_encoder=toward(state.misfit_if_encoder, (speed + read.speed) ** 2, _MEMORY),
+        misfit_if_motor=toward(if_motor, (speed - flipped.speed) ** 2, _MEMORY),
+        misfit_if_encoder=toward(if_encoder, (speed + read.speed) ** 2, _MEMORY),
         sound=tick.driven,
     )
