@@ -20,7 +20,18 @@ from mpc import (
     ObserverGains,
     PDObserver,
 )
-from simulation import Lineup, ReferencePlant, Run, Walk, compare, report, run_closed_loop, simulate, tune_gains
+from simulation import (
+    Lineup,
+    ReferencePlant,
+    Run,
+    Walk,
+    compare,
+    generate_walk,
+    report,
+    run_closed_loop,
+    simulate,
+    tune_gains,
+)
 from simulation.plots import cycle_figure
 from tests.conftest import QUICK
 from tests.helpers import Spy
@@ -33,7 +44,8 @@ class Boaster:
         return Command(0.0, target_torque=-1.0)
 
 
-def test_mpc_beats_the_baselines_and_the_scorer_takes_nobodys_word(walk):
+def test_mpc_beats_the_baselines_and_the_scorer_takes_nobodys_word():
+    walk = generate_walk(20.0, seed=3)  # the estimator's cautious start would be much of a shorter one
     rmse = {name: run.scores.torque_rmse for name, run in compare(walk, controllers={"mine": Boaster()}).runs.items()}
     assert rmse["mine"] == rmse["motor-off"]
     assert rmse["pd-observer"] < rmse["feedforward-pd"] < rmse["motor-off"]

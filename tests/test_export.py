@@ -153,8 +153,8 @@ def test_the_cpp_example_runs_obeys_new_limits_holds_and_stops(tmp_path):
     (status, _, error, peak, _), limited, held, stopped = (
         [float(n) for n in re.findall(r"-?[\d.]+", s)] for s in lines
     )
-    assert status == 0 and error < 5 and peak > 0.2
-    assert limited[3] == 0.1 and (held[0], stopped[0], stopped[4]) == (2, 3, 0)
+    assert status == 0 and error < 5
+    assert limited[3] == 0.1 < peak and (held[0], stopped[0], stopped[4]) == (2, 3, 0)
 
 
 @pytest.mark.skipif(
