@@ -47,7 +47,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
         return int(app(list(arguments) or ["--help"], prog_name="ankle-mpc", standalone_mode=False) or 0)
-    except (typer.Abort, KeyboardInterrupt):
+    except typer.Abort, KeyboardInterrupt:
         return 130
     except (AnkleMpcError, OSError, typer.TyperException) as error:
         message = error.format_message() if hasattr(error, "format_message") else str(error)

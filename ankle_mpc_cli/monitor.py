@@ -83,12 +83,12 @@ def monitor(
             time.sleep(interval)
 
 
-def _as_json(now: "Latest") -> dict[str, object]:
+def _as_json(now: Latest) -> dict[str, object]:
     values = {name: value if math.isfinite(value := now.last(name)) else None for name in now.columns}
     return values | {"status": now.status, "faults": now.faults, "reason": now.reason, "ended": now.ending is not None}
 
 
-def _view(log: Path, now: "Latest") -> RenderableType:
+def _view(log: Path, now: Latest) -> RenderableType:
     from simulation.logs import tells
 
     grid = Table.grid(padding=(0, 2))

@@ -81,7 +81,7 @@ def check_walk_options(context: Context, gait: str, reference: str | None, train
         refuse_unused(context, f"it is a recorded person's, and the simulated wearer is {DEFAULT_MASS:g} kg", "mass")
 
 
-def walk_of(gait: str, mass: float | None, speed: float, duration: float, seed: int) -> "Walk":
+def walk_of(gait: str, mass: float | None, speed: float, duration: float, seed: int) -> Walk:
     """The walk that --gait names."""
     from simulation import Walk, generate_course, generate_walk
 
@@ -94,7 +94,7 @@ def walk_of(gait: str, mass: float | None, speed: float, duration: float, seed: 
 
 def reference_of(
     source: str | None, mass: float | None, speed: float = 1.0, wearer_mass: float = DEFAULT_MASS
-) -> "GaitReference | TerrainReference | None":
+) -> GaitReference | TerrainReference | None:
     """The reference that --reference names, by default for the simulated wearer."""
     from mpc import GaitReference, TerrainReference
 
@@ -107,14 +107,14 @@ def reference_of(
     return GaitReference.from_csv(source, _recorded_mass(source, mass), wearer_mass)
 
 
-def plant_of(name: str) -> "PlantMaker":
+def plant_of(name: str) -> PlantMaker:
     """The plant that --plant names."""
     from simulation.plants import PLANTS
 
     return choose("plant", name, PLANTS)
 
 
-def sensors_of(names: str | None) -> "SensorModel | None":
+def sensors_of(names: str | None) -> SensorModel | None:
     """The sensors that --sensors names."""
     from simulation import SensorModel
 
@@ -126,7 +126,7 @@ def device_of(path: Path | None) -> Device | None:
     return None if path is None else Device.from_toml(path)
 
 
-def limits_of(max_current: float, max_current_rate: float, min_current: float | None) -> "Limits":
+def limits_of(max_current: float, max_current_rate: float, min_current: float | None) -> Limits:
     """The limits that the three options name."""
     from mpc import Limits
 

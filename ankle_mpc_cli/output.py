@@ -23,7 +23,7 @@ def print_json(data: object) -> None:
     print(json.dumps(data, indent=2, allow_nan=False))
 
 
-def print_table(frame: "pd.DataFrame", title: str = "") -> None:
+def print_table(frame: pd.DataFrame, title: str = "") -> None:
     """Print a table whole, with its index as the first columns, and any reasons on lines below it."""
     from simulation.reporting.tables import REASON, as_text
 

@@ -4,9 +4,7 @@ import importlib.util
 import math
 from collections.abc import Mapping
 from numbers import Integral, Real
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
 class AnkleMpcError(Exception):
@@ -25,17 +23,22 @@ class MissingExtraError(AnkleMpcError, ImportError):
     """An optional dependency is not installed."""
 
 
-def choose(kind: str, name: str, choices: Mapping[str, T]) -> T:
+def choose[T](kind: str, name: str, choices: Mapping[str, T]) -> T:
     """Look up `name`, or raise an error that lists the valid names."""
     if name not in choices:
         raise InputError(f"unknown {kind} {name!r}; choose from {', '.join(choices)}")
     return choices[name]
 
 
-def require_extra(module: str, extra: str) -> None:
-    """Raise, naming the extra to install, unless `module` can be imported."""
+def require_module(module: str, remedy: str) -> None:
+    """Raise, saying what to do, unless `module` can be imported."""
     if importlib.util.find_spec(module) is None:
-        raise MissingExtraError(f"this needs {module}: install the {extra!r} extra (pip install '.[{extra}]')")
+        raise MissingExtraError(f"this needs {module}: {remedy}")
+
+
+def require_extra(module: str, extra: str) -> None:
+    """The same for a module that one of this package's extras brings."""
+    require_module(module, f"install the {extra!r} extra (pip install '.[{extra}]')")
 
 
 def require_type(kind: Any, /, **values: object) -> None:

@@ -5,13 +5,12 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from dynamics_models.errors import InputError
 from dynamics_models.ledger import note_input, note_result
 from dynamics_models.plain_data import MAX_TEXT_BYTES, from_json, from_toml
 
-T = TypeVar("T")
 PathLike = str | os.PathLike[str]
 
 
@@ -70,7 +69,7 @@ def atomic(path: PathLike) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
-def parse(kind: type[T], data: Any, source: PathLike) -> T:
+def parse[T](kind: type[T], data: Any, source: PathLike) -> T:
     """Build the dataclass `kind` from plain data, naming `source` and the key on failure."""
     from pydantic import TypeAdapter, ValidationError
 

@@ -2,15 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 import casadi as ca
 import numpy as np
 
 from dynamics_models.compiled import Expression
 from dynamics_models.records import array_of, flattened, symbols, unflattened
-
-R = TypeVar("R")
 
 
 @dataclass
@@ -22,7 +19,7 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Gaussian(Generic[R]):
+class Gaussian[R]:
     """A belief about a record.
 
     Attributes:
@@ -33,13 +30,13 @@ class Gaussian(Generic[R]):
     triangle: Expression
 
     @classmethod
-    def independent(cls, mean: R, spread: R) -> "Gaussian[R]":
+    def independent(cls, mean: R, spread: R) -> Gaussian[R]:
         """From numbers: each quantity's mean and standard deviation."""
         variances = array_of(spread) ** 2
         return cls(mean, np.diag(variances)[np.tril_indices(len(variances))])
 
     @classmethod
-    def of(cls, mean: R, covariance: Expression) -> "Gaussian[R]":
+    def of(cls, mean: R, covariance: Expression) -> Gaussian[R]:
         """From expressions."""
         return cls(mean, ca.vertcat(*ca.triu(ca.densify(covariance)).nonzeros()))
 
@@ -53,7 +50,7 @@ class Gaussian(Generic[R]):
         slope = self._linearised(quantity)[1]
         return ca.sqrt(ca.fmax(slope @ self.covariance @ slope.T, 0))
 
-    def predicted(self, process: Callable[[R], R], noise: R) -> "Gaussian[R]":
+    def predicted(self, process: Callable[[R], R], noise: R) -> Gaussian[R]:
         """Add independent noise of these variances, and then move on."""
         mean, slope = self._linearised(lambda record: flattened(process(record)))
         covariance = slope @ (self.covariance + ca.diag(flattened(noise))) @ slope.T
@@ -61,7 +58,7 @@ class Gaussian(Generic[R]):
 
     def corrected(
         self, sensor: Callable[[R], Expression], reading: Reading, noise: Expression, shares: R, most: float
-    ) -> tuple["Gaussian[R]", Expression]:
+    ) -> tuple[Gaussian[R], Expression]:
         """Take in one reading with this noise variance, if it is believed.
 
         A reading more than `most` standard deviations off counts for less, so that one jolt teaches little.
@@ -81,7 +78,7 @@ class Gaussian(Generic[R]):
         covariance = self.covariance - gain @ shared.T + (withheld * gain) @ (withheld * shared).T
         return self.of(mean, covariance), error / ca.sqrt(variance)
 
-    def restarted(self, which: R, mean: R, variances: R) -> "Gaussian[R]":
+    def restarted(self, which: R, mean: R, variances: R) -> Gaussian[R]:
         """The belief with each quantity whose `which` is 1 set anew, and independent of the rest."""
         anew = flattened(which)
         kept = ca.if_else((1 - anew) @ (1 - anew).T, self.covariance, 0)

@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from functools import partial
-from typing import Any, Generic
+from typing import Any
 
 import casadi as ca
 
 from dynamics_models.native.kernel import Kernel
 from dynamics_models.native.recipe import Recipe, function_of
-from dynamics_models.records import R, array_of, flattened, leaves, mapped, symbols, unflattened, view
+from dynamics_models.records import array_of, flattened, leaves, mapped, symbols, unflattened, view
 
 
-def staged(state: R, first: R, stage: Callable[..., R], *constants: Hashable) -> Callable[[], None]:
+def staged[R](state: R, first: R, stage: Callable[..., R], *constants: Hashable) -> Callable[[], None]:
     """The call that applies `stage(*constants, record)` to `state`, a view of a record shaped like `first`.
 
     The stage and its constants must fix that shape.
@@ -26,7 +26,7 @@ def staged(state: R, first: R, stage: Callable[..., R], *constants: Hashable) ->
     return run
 
 
-def _changes(stage: Callable[[R], R], template: R) -> ca.Function:
+def _changes[R](stage: Callable[[R], R], template: R) -> ca.Function:
     """From the flat array to a sparse column with the fields that the stage changes."""
     before = symbols(template)
     after = mapped(lambda _, new: new, before, stage(before))  # by name, in case a stage reorders a dictionary
@@ -37,7 +37,7 @@ def _changes(stage: Callable[[R], R], template: R) -> ca.Function:
     return ca.Function("stage", [flattened(before)], [flattened(dict(enumerate(parts)))], {"cse": True})
 
 
-def shared(stage: Callable[..., R], constants: tuple[Hashable, ...], state: R, *inputs: Any) -> R:
+def shared[R](stage: Callable[..., R], constants: tuple[Hashable, ...], state: R, *inputs: Any) -> R:
     """`stage(*constants, state, *inputs)` as a function of its own, for records of numbers and vectors.
 
     It is then written and compiled once, however many larger stages contain it.
@@ -53,7 +53,7 @@ def shared(stage: Callable[..., R], constants: tuple[Hashable, ...], state: R, *
     return unflattened(state, function(flattened(given)))
 
 
-class Machine(Generic[R]):
+class Machine[R]:
     """A record with stages of its own. It can be copied and pickled.
 
     Args:

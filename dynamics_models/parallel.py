@@ -2,15 +2,11 @@
 
 import warnings
 from collections.abc import Callable, Mapping
-from typing import TypeVar
 
 from joblib import Parallel, delayed
 
 from dynamics_models.errors import require_count
 from dynamics_models.progress import Progress
-
-K = TypeVar("K")
-T = TypeVar("T")
 
 
 def require_jobs(jobs: int | None) -> None:
@@ -19,7 +15,7 @@ def require_jobs(jobs: int | None) -> None:
         require_count(1, 1024, jobs=jobs)
 
 
-def run_jobs(label: str, work: Mapping[K, Callable[[], T]], jobs: int, progress: Progress) -> dict[K, T]:
+def run_jobs[K, T](label: str, work: Mapping[K, Callable[[], T]], jobs: int, progress: Progress) -> dict[K, T]:
     """Call each function in `work`, `jobs` at a time; -1 means one for each core."""
     results: dict[K, T] = {}
     progress(label, 0, len(work), None)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import fields, is_dataclass
 from itertools import count
 from numbers import Real
-from typing import Any, TypeVar
+from typing import Any
 
 import casadi as ca
 import numpy as np
@@ -17,7 +17,6 @@ import numpy as np
 from dynamics_models.compiled import Expression
 from dynamics_models.signals import Array
 
-R = TypeVar("R")
 _SERIALS = count()
 
 
@@ -36,7 +35,7 @@ def leaves(record: Any) -> Iterator[Any]:
             yield from leaves(part)
 
 
-def mapped(change: Callable[..., Any], record: R, *others: R) -> R:
+def mapped[R](change: Callable[..., Any], record: R, *others: R) -> R:
     """A record of the same shape, with `change` applied to each leaf and its counterparts in the others."""
     if (parts := _parts(record)) is None:
         return change(record, *others)
@@ -45,12 +44,12 @@ def mapped(change: Callable[..., Any], record: R, *others: R) -> R:
     return changed if isinstance(record, dict) else type(record)(**changed)  # type: ignore[return-value]
 
 
-def select(condition: Expression, chosen: R, otherwise: R) -> R:
+def select[R](condition: Expression, chosen: R, otherwise: R) -> R:
     """One record or the other. Both are evaluated, but a NaN in the one not chosen goes no further."""
     return mapped(lambda a, b: a if a is b else ca.if_else(condition, ca.SX(a), ca.SX(b)), chosen, otherwise)
 
 
-def symbols(template: R) -> R:
+def symbols[R](template: R) -> R:
     """A record of new symbols, shaped like `template`.
 
     Each has a name of its own: in eliminating common subexpressions, CasADi can mistake one symbol for its namesake.
@@ -63,7 +62,7 @@ def flattened(record: Any) -> Expression:
     return ca.vertcat(*(ca.vec(ca.SX(leaf).T) for leaf in leaves(record)))
 
 
-def unflattened(template: R, column: Expression) -> R:
+def unflattened[R](template: R, column: Expression) -> R:
     """The inverse of `flattened`, for a record of numbers and vectors."""
     sizes = [ca.SX(leaf).numel() for leaf in leaves(template)]
     pieces = iter(ca.vertsplit(column, np.cumsum([0, *sizes]).tolist()))
@@ -75,12 +74,12 @@ def array_of(record: Any) -> Array:
     return np.concatenate([np.ravel(leaf) for leaf in leaves(record)], dtype=float)
 
 
-def view(template: R, array: Array) -> R:
+def view[R](template: R, array: Array) -> R:
     """An object with the template's field names that reads and writes `array`. Its `flat` is that array."""
     return _viewed(template, array, 0)[0]
 
 
-def _viewed(template: R, array: Array, start: int) -> tuple[R, int]:
+def _viewed[R](template: R, array: Array, start: int) -> tuple[R, int]:
     """The view of a record that starts there, and where it ends."""
     members: dict[str, Any] = {"__slots__": ()}  # no slots, so a misspelt field cannot be assigned
     end = start

@@ -33,7 +33,7 @@ class Allowed:
     high_angle: Expression = 0.0
 
     @classmethod
-    def of(cls, limits: Limits, device: Device) -> "Allowed":
+    def of(cls, limits: Limits, device: Device) -> Allowed:
         """As numbers."""
         return cls(*limits.currents(device), limits.max_current_rate, *limits.angles(device))
 
@@ -54,7 +54,7 @@ class Winding:
     derating: Expression = 1.0
 
     @classmethod
-    def cold(cls, device: Device) -> "Winding":
+    def cold(cls, device: Device) -> Winding:
         """At ambient."""
         return cls(device.thermal.ambient, device.thermal.ambient, case=device.thermal.ambient)
 

@@ -70,6 +70,6 @@ class Observation:
     def __repr__(self) -> str:
         return f"Observation({', '.join(f'{k}={v!r}' for k, v in vars(self).items() if v is not None)})"
 
-    def replace(self, **signals: float | None) -> "Observation":
+    def replace(self, **signals: float | None) -> Observation:
         """A copy with these signals changed."""
         return Observation(**{**vars(self), **signals})

@@ -45,7 +45,7 @@ class Posed:
     ticks: Expression = 0.0
 
     @classmethod
-    def first(cls, weights: Weights, horizon: int, period: float) -> "Posed":
+    def first(cls, weights: Weights, horizon: int, period: float) -> Posed:
         """Before the first tick."""
         roots = {
             name: getattr(weights, name) ** 0.5 for name in ("torque", "swing_angle", "angle_limit", "speed_limit")

@@ -49,7 +49,7 @@ class Weights:
             swing_load=self.swing_load, fade=self.fade, current_plus_current_change=self.current + self.current_change
         )
 
-    def on(self, device: Device) -> "Weights":
+    def on(self, device: Device) -> Weights:
         """As they count on this device."""
         factor = max(nimbleness(device), 1.0) ** 2
         return replace(self, current_change=self.current_change * factor, angle_limit=self.angle_limit / factor)

@@ -53,7 +53,7 @@ class Routine:
             p for rung in self.rungs for p in rung.in_python
         )
 
-    def bind(self, array: Array, host: "Host") -> Action:
+    def bind(self, array: Array, host: Host) -> Action:
         """The call that moves a flat state on."""
         state = view(self.first, array)
         tick = state.tick
@@ -102,7 +102,7 @@ class Routine:
     def __reduce__(self) -> tuple[object, ...]:
         return Routine, (self.design, self.first_tick, self.profile, self.rungs)
 
-    def _preview(self, state: Any, host: "Host") -> Action:
+    def _preview(self, state: Any, host: Host) -> Action:
         tick = state.tick
         live = state.following.live
         ask = host.preview()

@@ -168,7 +168,7 @@ class Tick:
     current: Expression = 0.0
 
     @classmethod
-    def first(cls, design: Design, screen: Screen, memory: Memory, law: Any, forecast_tolerance: float) -> "Tick":
+    def first(cls, design: Design, screen: Screen, memory: Memory, law: Any, forecast_tolerance: float) -> Tick:
         """Before the first call."""
         period = design.shape.period
         horizon = design.shape.horizon

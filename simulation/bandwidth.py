@@ -45,7 +45,7 @@ class FrequencyResponse:
     def _repr_html_(self) -> str:
         return self.to_dataframe().to_html()
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Gain against frequency, with each bandwidth marked."""
         from dynamics_models.plotting import axes_or_new, colour_of, line_of
 

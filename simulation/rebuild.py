@@ -49,7 +49,7 @@ def person(seed: int) -> tuple[Walk, Reference, Imperfections]:
     """A generated person's walk and reference, and their leg: two in three are typical, the rest extreme or ideal."""
     rng = np.random.default_rng(seed)
     usual = rng.uniform(0.7, 1.4)
-    first, second = np.clip(usual + rng.normal(0, 0.1, 2), 0.55, 1.6)
+    first, second = np.clip(usual + rng.normal(0, 0.1, 2), 0.55, 1.6).tolist()
     speeds = [(0.0, first), (14.0, second)]
     if rng.random() < 0.2:
         speeds += [(rng.uniform(9, 11), 0.0)]

@@ -101,7 +101,13 @@ def test_matlab_cells_are_read_and_objects_are_named():
 
 
 def test_a_workbook_with_a_title_merged_headings_and_other_sheets():
-    rows = [["Subject 3"], [], ["Time", "Ankle", None], [None, "Angle", "Torque"], ["s", "deg", "Nm"]]
+    rows = [
+        ["Subject 3", None, None],
+        [None] * 3,
+        ["Time", "Ankle", None],
+        [None, "Angle", "Torque"],
+        ["s", "deg", "Nm"],
+    ]
     rows += FRAME.assign(ankle_angle=np.degrees(ANGLE)).to_numpy().tolist()
     with pd.ExcelWriter("walk.xlsx") as writer:
         pd.DataFrame([["Read me first"]]).to_excel(writer, sheet_name="Notes", header=False, index=False)

@@ -67,16 +67,16 @@ class Trial:
         if missing := [name for name in names if name not in self]:
             raise InputError(f"{self.name}: no column {', '.join(missing)}; it has {', '.join(self.signals)}")
 
-    def rows(self, start: int, stop: int | None = None) -> "Trial":
+    def rows(self, start: int, stop: int | None = None) -> Trial:
         """The rows from `start` up to `stop`, without copying."""
         signals = {name: values[start:stop] for name, values in self.signals.items()}
         return replace(self, signals=signals, start=self.start + start / self.rate)
 
-    def with_signals(self, **signals: Array) -> "Trial":
+    def with_signals(self, **signals: Array) -> Trial:
         """A trial with these signals added or replaced."""
         return replace(self, signals={**self.signals, **signals})
 
-    def to_dataframe(self) -> "pd.DataFrame":
+    def to_dataframe(self) -> pd.DataFrame:
         """The trial as a table, standard columns first."""
         import pandas as pd
 
@@ -96,7 +96,7 @@ def hold_out(trials: Sequence[Trial], *patterns: str) -> tuple[list[Trial], list
     return [t for t, out in zip(trials, held) if not out], [t for t, out in zip(trials, held) if out]
 
 
-def write_table(table: "pd.DataFrame", path: PathLike) -> None:
+def write_table(table: pd.DataFrame, path: PathLike) -> None:
     """Write a CSV file atomically. Text that a spreadsheet would run as a formula gets an apostrophe."""
     formula = r"^([=+\-@\t\r])"
     text = table.select_dtypes(exclude=["number", "bool"]).columns

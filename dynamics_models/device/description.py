@@ -181,7 +181,7 @@ class Device(Strict):
             require_positive(series_stiffness=self.series_stiffness)
 
     @classmethod
-    def from_toml(cls, path: PathLike) -> "Device":
+    def from_toml(cls, path: PathLike) -> Device:
         """Read a device file. Keys that it leaves out keep the paper's values."""
         data = read_toml(path)
         _refuse_booleans(data, f"{path}: ")
@@ -190,7 +190,7 @@ class Device(Strict):
             data["transmission"] = parse(kind, table, f"{path}: transmission")
         return parse(cls, data, path)
 
-    def is_same_design(self, other: "Device") -> bool:
+    def is_same_design(self, other: Device) -> bool:
         """Whether the two agree in all that fitting leaves alone: name, transmission, torque constant and spring."""
         mine, theirs = ((d.name, d.transmission, d.motor.torque_constant, d.series_stiffness) for d in (self, other))
         return mine == theirs

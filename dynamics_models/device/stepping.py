@@ -63,7 +63,7 @@ class Yielding:
         """The same, for a whole motion."""
         return self.at(motion.foot, motion.foot_speed, motion.flex)
 
-    def toward(self, later: "Yielding", share: Expression) -> "Yielding":
+    def toward(self, later: Yielding, share: Expression) -> Yielding:
         """The wearer part of the way to a later moment."""
         return Yielding(*(a + share * (b - a) for a, b in zip(vars(self).values(), vars(later).values())))
 

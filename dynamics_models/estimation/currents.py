@@ -22,12 +22,12 @@ class Currents:
     durations: Expression
 
     @classmethod
-    def none(cls, longest_delay: float, period: float) -> "Currents":
+    def none(cls, longest_delay: float, period: float) -> Currents:
         """Zeros, enough for a delay of that many seconds."""
         ticks = math.ceil(longest_delay / period) + 2
         return cls(np.zeros(ticks), np.full(ticks, period))
 
-    def after(self, current: Expression, duration: Expression) -> "Currents":
+    def after(self, current: Expression, duration: Expression) -> Currents:
         """With one more tick."""
         return Currents(ca.vertcat(current, self.values[:-1]), ca.vertcat(duration, self.durations[:-1]))
 

@@ -46,7 +46,7 @@ class Estimates:
     uncertainty: Mapping[str, float]
 
     @classmethod
-    def of(cls, state: Estimator, device: Device, mass: float) -> "Estimates":
+    def of(cls, state: Estimator, device: Device, mass: float) -> Estimates:
         """From a live view of the estimator."""
         belief = state.filter.belief
         traits, first = belief.mean.traits, len(belief.mean.moving.flat)  # type: ignore[attr-defined]

@@ -107,7 +107,7 @@ class Estimator:
     @classmethod
     def first(
         cls, device: Device, period: float, span: int, longest_delay: float, prior: tuple[Traits, Traits]
-    ) -> "Estimator":
+    ) -> Estimator:
         """Before the first tick, for previews of `span` ticks."""
         none = Currents.none(longest_delay, period)
         zeros = {name: Zero() for name in FEET}

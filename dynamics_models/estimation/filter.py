@@ -68,7 +68,7 @@ class Filter:
     rattle: Rattle = field(default_factory=Rattle)
 
     @classmethod
-    def first(cls, device: Device, period: float, mean: Traits, spread: Traits) -> "Filter":
+    def first(cls, device: Device, period: float, mean: Traits, spread: Traits) -> Filter:
         """Before the first tick, which must be marked as following a gap."""
         still = _alike(device, period, 0.0, 0.0, 0.0, 0.0, 0.0)
         return cls(Gaussian.independent(Belief(still, mean), Belief(still, spread)), Reading())

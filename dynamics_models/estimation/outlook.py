@@ -46,7 +46,7 @@ class Lessons:
     coming: Expression
 
     @classmethod
-    def none(cls, span: int) -> "Lessons":
+    def none(cls, span: int) -> Lessons:
         """Before the first stride, for a preview of `span` ticks."""
         return cls(np.zeros(2 * _HARMONICS + 1), np.zeros(span + 1))
 
@@ -54,13 +54,13 @@ class Lessons:
         """The series at a gait phase."""
         return _series(self.series, math.tau * phase)
 
-    def moved_on(self, preview: Preview, bound: Expression) -> "Lessons":
+    def moved_on(self, preview: Preview, bound: Expression) -> Lessons:
         """A tick later."""
         phase = preview.phase + (self.coming.numel() - 1) * preview.phase_step
         newest = preview.habitual * clip(self.at(phase), -bound, bound)
         return Lessons(self.series, (preview.phase_step > 0) * ca.vertcat(self.coming[1:], newest))
 
-    def taught(self, preview: Preview, residual: Expression, rate: Expression, bound: Expression) -> "Lessons":
+    def taught(self, preview: Preview, residual: Expression, rate: Expression, bound: Expression) -> Lessons:
         """After one step of least mean squares. The clips keep one wild stride from teaching much."""
         weights = ca.SX.sym("weights", self.series.numel())
         basis = ca.gradient(_series(weights, math.tau * preview.phase), weights)

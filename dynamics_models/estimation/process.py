@@ -25,11 +25,11 @@ class Impedance:
     resonance: Expression = 0.0
 
     @classmethod
-    def of(cls, traits: Traits) -> "Impedance":
+    def of(cls, traits: Traits) -> Impedance:
         """As these traits have it."""
         return cls(ca.exp(traits.stiffness), ca.exp(traits.damping), traits.socket, ca.exp(traits.resonance))
 
-    def felt(self, device: Device) -> "Impedance":
+    def felt(self, device: Device) -> Impedance:
         """Roughly as the rotor feels it, which is through any series spring."""
         if device.series_stiffness is None:
             return self

@@ -62,7 +62,7 @@ class Following:
     trail: Array = field(default_factory=lambda: np.zeros((math.ceil(LONGEST_STRIDE / _TRAIL_STEP) + 2, len(MATCHED))))
 
     @classmethod
-    def first(cls, profile: Profile, period: float, horizon: int) -> "Following":
+    def first(cls, profile: Profile, period: float, horizon: int) -> Following:
         """Before the first tick."""
         return cls(profile, Live(Showing.first(profile.manner, period, horizon)))
 

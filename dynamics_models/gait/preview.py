@@ -57,14 +57,14 @@ class Preview:
         usual: ArrayLike = 0.0,
         stiffness: float = 0.0,
         damping: float = 0.0,
-    ) -> "Preview":
+    ) -> Preview:
         """Build a preview from columns, each a number or `horizon + 1` values."""
         table = np.empty((horizon + 1, 4))
         table[:, TORQUE], table[:, ANGLE], table[:, LOAD], table[:, USUAL] = torque, angle, load, usual
         return cls(table, stiffness, damping)
 
     @classmethod
-    def copy_of(cls, live: "Preview") -> "Preview":
+    def copy_of(cls, live: Preview) -> Preview:
         """One that keeps what a view of a state shows now."""
         return cls(live.table.copy(), *live.flat[live.table.size :].tolist())  # type: ignore[attr-defined]
 
@@ -78,7 +78,7 @@ class Preview:
         """Every field but the table."""
         return _SCALARS(self)
 
-    def write_to(self, live: "Preview") -> None:
+    def write_to(self, live: Preview) -> None:
         """Put it into a view of a state."""
         live.table[:] = self.table
         live.flat[live.table.size :] = self.scalars  # type: ignore[attr-defined]

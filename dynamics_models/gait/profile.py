@@ -104,19 +104,19 @@ class Repertoire:
             self.knots = self.knots.astype(np.float32).astype(float)
 
     @classmethod
-    def of(cls, strides: Sequence[Stride]) -> "Repertoire":
+    def of(cls, strides: Sequence[Stride]) -> Repertoire:
         """Of those seven."""
         knots = [np.column_stack([knots_of(getattr(stride, name)) for name in CURVES]).ravel() for stride in strides]
         return cls(np.array(knots), np.array([marks_of_cycle(np.asarray(stride.shank)) for stride in strides]))
 
     @staticmethod
     @cache
-    def typical() -> "Repertoire":
+    def typical() -> Repertoire:
         """The built-in strides."""
         return Repertoire.of(_built_in([]))
 
     @classmethod
-    def around(cls, stride: Stride) -> "Repertoire":
+    def around(cls, stride: Stride) -> Repertoire:
         """One stride at every speed and slope. Only the shank changes as the built-in one does, to be recognised."""
         strides = _built_in([stride])
         return cls.of(
@@ -124,7 +124,7 @@ class Repertoire:
         )
 
     @classmethod
-    def fitted(cls, strides: Sequence[Stride]) -> "Repertoire":
+    def fitted(cls, strides: Sequence[Stride]) -> Repertoire:
         """The built-in strides, changed to pass through these as nearly as may be, with as little change of trend."""
         typical = cls.of(_built_in(strides))
         own = cls.of([replace(each, shank=stride_like(each).shank) for each in strides])
@@ -148,14 +148,14 @@ class Profile:
     repertoire: Repertoire = field(default_factory=Repertoire.typical)
 
     @classmethod
-    def stepping(cls, repertoire: Repertoire, mass: float, activities: Sequence[Activity], **manner: Any) -> "Profile":
+    def stepping(cls, repertoire: Repertoire, mass: float, activities: Sequence[Activity], **manner: Any) -> Profile:
         """One that follows the strides of these activities, and otherwise lets a wearer of `mass` kg stand."""
         spring = Spring(_STANDING_STIFFNESS * mass, priority=_STANDING_PRIORITY, standing=1.0)
         assists: dict[str, Expression] = {each: float(each in activities) for each in STEPPING}
         return cls(Manner(mass, assists=assists, spring=spring, **manner), repertoire)
 
     @classmethod
-    def of(cls, stride: Stride, mass: float, **manner: Any) -> "Profile":
+    def of(cls, stride: Stride, mass: float, **manner: Any) -> Profile:
         """One that follows this stride in forward walking."""
         return cls.stepping(Repertoire.around(stride), mass, [Activity.WALKING], size=size_from([stride]), **manner)
 

@@ -57,7 +57,7 @@ class Showing:
     started: Expression = 0.0
 
     @classmethod
-    def first(cls, manner: Manner, period: float, horizon: int) -> "Showing":
+    def first(cls, manner: Manner, period: float, horizon: int) -> Showing:
         """Before the first tick."""
         blank = Preview.of(horizon, 0.0)
         return cls(manner, period, np.zeros_like(blank.table), blank, blank, np.zeros(blank.table.shape[1]))

@@ -69,7 +69,7 @@ class Stride:
         speed: float | None = None,
         slope: float = 0.0,
         activity: Activity | str = Activity.WALKING,
-    ) -> "Stride":
+    ) -> Stride:
         """Average every whole stride in the trials of a wearer of `mass` kg, which are all of one condition.
 
         Strides whose force is not that of one whole foot are left out, and a warning names them.

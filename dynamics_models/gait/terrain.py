@@ -77,7 +77,7 @@ class Terrain:
     swing_end: Expression = 0.0
 
     @property
-    def lasting(self) -> "Terrain":
+    def lasting(self) -> Terrain:
         """With no verdict, but what was learned."""
         return Terrain(speed=self.speed, mounting=self.mounting, level_strides=self.level_strides, habit=self.habit)
 

@@ -47,7 +47,7 @@ class PhysicsForecast(Forecast):
         self._kernels = PhysicsKernels(replace(history.shape, physics=physics))
         self._history = history
 
-    def refresh(self, features: Array | None = None) -> "PhysicsForecast":
+    def refresh(self, features: Array | None = None) -> PhysicsForecast:
         """Read the history again, or other `features` of its shape."""
         self._start = self._kernels.begin(self._history.features if features is None else features)
         return self

@@ -20,7 +20,7 @@ class Forecast(ABC):
     def rollout(self, currents: Array) -> Array:
         """Outputs, shape (batch, 2H), for current sequences (A) of shape (batch, H)."""
 
-    def of_angle(self) -> "Forecast":
+    def of_angle(self) -> Forecast:
         """A forecast with the same angles, for a model that can give those more cheaply than its torques."""
         return self
 

@@ -73,7 +73,7 @@ class Features:
     present: Present = field(default_factory=Present)
 
     @classmethod
-    def blank(cls, shape: Shape) -> "Features":
+    def blank(cls, shape: Shape) -> Features:
         """All zeros."""
         return cls(np.zeros((shape.rows, len(channels(shape.signals)))), np.zeros((shape.span + 1, len(OUTLOOK))))
 
@@ -101,7 +101,7 @@ class Memory:
     walking: Expression = 0.0
 
     @classmethod
-    def first(cls, shape: Shape, mass: float, adaptation: Adaptation) -> "Memory":
+    def first(cls, shape: Shape, mass: float, adaptation: Adaptation) -> Memory:
         """Before the first tick, for a wearer of `mass` kg."""
         physics = shape.physics
         delay = physics.delay if physics.delay or physics.leg else None

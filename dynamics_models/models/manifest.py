@@ -28,7 +28,7 @@ class Manifest(Strict):
     digest: str = ""
 
     @classmethod
-    def of(cls, info: ModelInfo, physics: Physics, **network: Any) -> "Manifest":
+    def of(cls, info: ModelInfo, physics: Physics, **network: Any) -> Manifest:
         """In today's format, and as yet with no digest."""
         return cls(FORMAT_VERSION, info, physics, **network)
 

@@ -54,6 +54,6 @@ class NetworkSpec(Strict):
             raise InputError("unit must be 'Nm' or 'Nm/kg', and sign 1 or -1")
 
     @classmethod
-    def from_toml(cls, path: PathLike) -> "NetworkSpec":
+    def from_toml(cls, path: PathLike) -> NetworkSpec:
         """Read a description."""
         return parse(cls, read_toml(path), path)

@@ -31,7 +31,7 @@ class TorqueNetwork:
         self._axes = find_axes(self._session, spec.window, len(spec.signals))
 
     @classmethod
-    def from_onnx(cls, path: PathLike, spec: NetworkSpec) -> "TorqueNetwork":
+    def from_onnx(cls, path: PathLike, spec: NetworkSpec) -> TorqueNetwork:
         """Read an ONNX file with any weights beside it. Inputs after its first are hidden states, and get zeros."""
         graph = read_bytes(path, MAX_BYTES)
         if zipfile.is_zipfile(path):
@@ -40,8 +40,8 @@ class TorqueNetwork:
 
     @classmethod
     def from_torch(
-        cls, module: "torch.nn.Module", spec: NetworkSpec, state_dict: PathLike | None = None
-    ) -> "TorqueNetwork":
+        cls, module: torch.nn.Module, spec: NetworkSpec, state_dict: PathLike | None = None
+    ) -> TorqueNetwork:
         """Export a module, after loading a saved state dict into a copy of it if one is named."""
         require_extra("torch", "train")
         from dynamics_models.models.torch_module import export_foreign

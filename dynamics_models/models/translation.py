@@ -29,7 +29,7 @@ def translated(graph: bytes, width: int) -> Callable[[Tensor], Tensor] | None:
         np.testing.assert_allclose(function(example), expected, 1e-3, 1e-5 * np.abs(expected).max())
         with recording(Trace()):
             function(lifted(example, np.float32))
-    except (AssertionError, LookupError, TypeError, ValueError):
+    except AssertionError, LookupError, TypeError, ValueError:
         return None
     return function
 

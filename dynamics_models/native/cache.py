@@ -35,7 +35,7 @@ def kept(key: str, suffix: str, make: Callable[[Path], object]) -> Path:
         return path
     try:
         return _made(_folder() / key, suffix, make)
-    except (OSError, NotImplementedError):  # read-only, full, without locks, or with a file in the way
+    except OSError, NotImplementedError:  # read-only, full, without locks, or with a file in the way
         return _made(_scratch() / key, suffix, make)
 
 

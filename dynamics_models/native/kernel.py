@@ -44,7 +44,7 @@ class Kernel:
         self._buffers = lru_cache(maxsize=8)(self._new_buffers)
 
     @classmethod
-    def of(cls, make: Callable[..., ca.Function], *constants: Hashable) -> "Kernel":
+    def of(cls, make: Callable[..., ca.Function], *constants: Hashable) -> Kernel:
         """Of the function that `make` gives for these constants."""
         return cls(Recipe((make, *constants), partial(make, *constants)))
 

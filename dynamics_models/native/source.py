@@ -45,7 +45,7 @@ class Source:
     scratch: dict[np.dtype, int]
 
     @classmethod
-    def of(cls, size: int, routines: Mapping[str, Routine]) -> "Source":
+    def of(cls, size: int, routines: Mapping[str, Routine]) -> Source:
         """Trace routines over a flat state of `size` doubles."""
         trace, functions, entries = Trace(), dict[str, str](), []
         scratch = {DOUBLE: 1, SINGLE: 1}

@@ -36,11 +36,11 @@ class Place:
     buffer: Buffer
     index: NDArray[np.intp]
 
-    def same(self, other: "Place") -> bool:
+    def same(self, other: Place) -> bool:
         """Whether each element is the other's."""
         return self.buffer is other.buffer and np.array_equal(self.index, other.index)
 
-    def overlaps(self, other: "Place") -> bool:
+    def overlaps(self, other: Place) -> bool:
         """Whether they share any element."""
         return self.buffer is other.buffer and bool(np.isin(self.index, other.index).any())
 
@@ -52,7 +52,8 @@ class Place:
             index.item(*(int(axis == each) for each in range(index.ndim))) - first if size > 1 else 0
             for axis, size in enumerate(index.shape)
         ]
-        even = first + sum(step * along for step, along in zip(steps, np.indices(index.shape, sparse=True)))
+        axes: tuple[np.ndarray, ...] = np.indices(index.shape, sparse=True)
+        even = first + sum(step * along for step, along in zip(steps, axes))
         return tuple(steps) if (index == even).all() else None
 
 
@@ -61,13 +62,13 @@ class Formula:
     """C text, with `{}` for each operand."""
 
     text: str
-    operands: tuple["Formula | Place", ...]
+    operands: tuple[Formula | Place, ...]
 
     def places(self) -> list[Place]:
         """All that it reads."""
         return [p for each in self.operands for p in (each.places() if isinstance(each, Formula) else [each])]
 
-    def replaced(self, change: Callable[[Place], "Formula | Place"]) -> "Formula":
+    def replaced(self, change: Callable[[Place], Formula | Place]) -> Formula:
         """With each place changed."""
         operands = (each.replaced(change) if isinstance(each, Formula) else change(each) for each in self.operands)
         return Formula(self.text, tuple(operands))

@@ -52,22 +52,22 @@ class Traced(NDArrayOperatorsMixin):
         self.size = self.place.index.size
 
     @classmethod
-    def whole(cls, buffer: Buffer, shape: Sequence[int]) -> "Traced":
+    def whole(cls, buffer: Buffer, shape: Sequence[int]) -> Traced:
         """A buffer, row by row."""
         return cls(buffer, np.arange(buffer.size).reshape(shape))
 
     @classmethod
-    def empty(cls, shape: Sequence[int], dtype: DTypeLike = float, like: "Traced | None" = None) -> "Traced":
+    def empty(cls, shape: Sequence[int], dtype: DTypeLike = float, like: Traced | None = None) -> Traced:
         """New scratch memory, with its axes in the same order in memory as `like`'s."""
         order = loops.memory_order(like.place) if like is not None else range(len(shape))
         buffer = Buffer("scratch", np.dtype(dtype), math.prod(shape))
         return cls.whole(buffer, [shape[axis] for axis in order]).transpose(np.argsort(order))
 
-    def _viewed(self, index: Any) -> "Traced":
+    def _viewed(self, index: Any) -> Traced:
         viewed = Traced(self.place.buffer, index)
         return viewed if np.may_share_memory(index, self.place.index) or not viewed.size else viewed.copy()
 
-    def __getitem__(self, key: Any) -> "Traced":
+    def __getitem__(self, key: Any) -> Traced:
         return self._viewed(self.place.index[key])
 
     def __setitem__(self, key: Any, value: Any) -> None:
@@ -80,7 +80,7 @@ class Traced(NDArrayOperatorsMixin):
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __iter__(self) -> Iterator["Traced"]:
+    def __iter__(self) -> Iterator[Traced]:
         return (self[row] for row in range(len(self)))
 
     def __bool__(self) -> NoReturn:
@@ -90,31 +90,31 @@ class Traced(NDArrayOperatorsMixin):
         raise Untraceable("a traced array has no values yet")
 
     @property
-    def data(self) -> "Traced":
+    def data(self) -> Traced:
         """What a record's view reads and writes single numbers through."""
         return self
 
     @property
-    def T(self) -> "Traced":
+    def T(self) -> Traced:
         return self.transpose()
 
-    def transpose(self, *axes: Any) -> "Traced":
+    def transpose(self, *axes: Any) -> Traced:
         return self._viewed(self.place.index.transpose(*axes))
 
-    def reshape(self, *shape: Any) -> "Traced":
+    def reshape(self, *shape: Any) -> Traced:
         return self._viewed(self.place.index.reshape(*shape))
 
-    def spread(self, shape: Sequence[int]) -> "Traced":
+    def spread(self, shape: Sequence[int]) -> Traced:
         """Broadcast."""
         return Traced(self.place.buffer, np.broadcast_to(self.place.index, shape))
 
-    def astype(self, dtype: DTypeLike) -> "Traced":
+    def astype(self, dtype: DTypeLike) -> Traced:
         return _each("{}", [self], np.dtype(dtype))
 
-    def copy(self) -> "Traced":
+    def copy(self) -> Traced:
         return self.astype(self.dtype)
 
-    def packed(self, dtype: DTypeLike) -> "Traced":
+    def packed(self, dtype: DTypeLike) -> Traced:
         """Itself if it is of this type and lies row by row without gaps; or else such a copy."""
         if self.dtype == dtype and (np.diff(self.place.index.ravel()) == 1).all():
             return self
@@ -122,22 +122,22 @@ class Traced(NDArrayOperatorsMixin):
         result[...] = self
         return result
 
-    def sum(self, axis: Any = None, keepdims: bool = False) -> "Traced":
+    def sum(self, axis: Any = None, keepdims: bool = False) -> Traced:
         return self._reduced(np.add, 0.0, axis, keepdims)
 
-    def max(self, axis: Any = None, keepdims: bool = False, initial: float = -math.inf) -> "Traced":
+    def max(self, axis: Any = None, keepdims: bool = False, initial: float = -math.inf) -> Traced:
         return self._reduced(np.maximum, initial, axis, keepdims)
 
-    def min(self, axis: Any = None, keepdims: bool = False) -> "Traced":
+    def min(self, axis: Any = None, keepdims: bool = False) -> Traced:
         return self._reduced(np.minimum, math.inf, axis, keepdims)
 
-    def argmin(self) -> "Traced":
+    def argmin(self) -> Traced:
         return called(loops.least(self.size), (), DOUBLE, self.packed(DOUBLE))
 
-    def argmax(self) -> "Traced":
+    def argmax(self) -> Traced:
         return (-self).argmin()
 
-    def _reduced(self, ufunc: np.ufunc, initial: float, axis: Any, keepdims: bool) -> "Traced":
+    def _reduced(self, ufunc: np.ufunc, initial: float, axis: Any, keepdims: bool) -> Traced:
         axes = range(self.ndim) if axis is None else np.atleast_1d(axis) % self.ndim
         result = Traced.empty([1 if each in axes else size for each, size in enumerate(self.shape)], self.dtype)
         result[...] = initial

@@ -76,7 +76,7 @@ class Evaluation:
         epochs = {f"{name}-{lead}": count for (name, lead), count in self.epochs.items()}
         return {"results": results, "epochs": epochs, "unit": self.unit}
 
-    def plot(self, lead: int = 1, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, lead: int = 1, ax: Axes | None = None) -> Axes:
         """Figure 4: measured and predicted torque over the gait cycle."""
         from dynamics_models.study.plots import plot_predictions
 
@@ -95,7 +95,7 @@ def score_predictions(
 ) -> tuple[pd.DataFrame, dict[tuple[str, int], Array]]:
     """An `Evaluation`'s strides and curves. Every predictor is scored on the same strides."""
     known = np.zeros(len(data.torque) + 1, bool)
-    known[targets] = np.isfinite(list(predictions.values())).all(axis=0)
+    known[targets] = np.isfinite(np.array(list(predictions.values()))).all(axis=0)
     spans = np.array([span for span in data.cycles if known[int(span[0]) : int(span[1]) + 2].all()])
     if not len(spans):
         raise InputError(

@@ -50,7 +50,7 @@ class Corpus:
         signals: Sequence[str] | None,
         rate: float | None,
         settings: Training,
-    ) -> "Corpus":
+    ) -> Corpus:
         """Raises for logs that cannot be trained on. Trials that are too short to matter are left out."""
         if not trials:
             raise InputError("training needs at least one trial")

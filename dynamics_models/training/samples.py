@@ -81,7 +81,7 @@ class Samples:
         strides: Sequence[Followed | None],
         horizon: int,
         validation_shares: Sequence[float],
-    ) -> "Samples":
+    ) -> Samples:
         """Replay each trial, against its stride, through the history that `model` uses."""
         total, mass = sum(map(len, trials)), model.physics.mass
         blank = model.new_history(horizon)

@@ -166,7 +166,7 @@ class Trainer:
         errors = (outputs - samples.outputs(ticks))[:, samples.horizon :]
         if name != "hybrid":
             loads = samples.outlooks[ticks, :, 2].min(axis=1)
-            loaded = ticks[loads >= min(0.5, loads.max())]
+            loaded = ticks[loads >= min(0.5, float(loads.max()))]
             learned = authority.step_response(predict(loaded, 1.0), predict(loaded, 0.0), physics.rate)
             physical = authority.step_response(
                 samples.physics_outputs(physics, loaded, 1.0), samples.physics_outputs(physics, loaded), physics.rate

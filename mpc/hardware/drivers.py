@@ -6,7 +6,7 @@ from importlib.metadata import version
 from typing import Any
 
 from dynamics_models import InputError
-from dynamics_models.errors import choose
+from dynamics_models.errors import choose, require_module
 from mpc.hardware.report import DriveReport
 
 _TESTED_VERSION = "3.5.0"
@@ -14,6 +14,11 @@ _PER_AMP = {"A": 1.0, "mA": 1000.0}
 _SHORTEST_THERMAL_STEP = 1e-6  # s
 _LONGEST_THERMAL_STEP = 0.2  # s; Dephy's model takes Euler steps, and counts bad packets over half a second
 _COOLED = 120.0  # s without current after which that model's winding is as cool as its case
+
+
+def require_opensourceleg() -> None:
+    """Raise unless it is installed. It is no extra, since it asks for a NumPy that does not support this Python."""
+    require_module("opensourceleg", f"pip install --no-deps opensourceleg=={_TESTED_VERSION}")
 
 
 class Driver:
@@ -86,7 +91,7 @@ class Dephy(Driver):
         fault = ""
         try:
             self._update()
-        except (RuntimeError, OSError):  # a failed read; only a run of them is a fault
+        except RuntimeError, OSError:  # a failed read; only a run of them is a fault
             return DriveReport(fresh=False)
         except Exception as error:  # the driver's own limits, which it raises after it has read
             fault = f"{type(error).__name__}: {error}"

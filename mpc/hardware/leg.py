@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
-from typing import Self, TypeVar
+from typing import Self
 
 from dynamics_models import Device, InputError
 from dynamics_models.errors import require_between, require_positive, require_type
@@ -28,8 +28,6 @@ from mpc.limiter import Limiter
 from mpc.limits import Limits
 from mpc.observation import Observation, as_number
 from mpc.wrappers.wrapper import Wrapper, all_guarded, step_with
-
-T = TypeVar("T")
 
 DEFAULT_PATIENCE = 0.1  # s
 _HAND_OVER = 0.1  # s in which a held controller's current fades into the passive foot's
@@ -227,7 +225,9 @@ class Leg(ABC):
             self._output.require_running(ticket)
         return counts
 
-    def hold_during(self, controller: GuardedController | Wrapper, work: Callable[[], T], *, rate: float = 200.0) -> T:
+    def hold_during[T](
+        self, controller: GuardedController | Wrapper, work: Callable[[], T], *, rate: float = 200.0
+    ) -> T:
         """Keep the wearer on a passive foot while `work` runs in another thread, and return what it returns.
 
         The controller is held, until its `reset`, and stepped at `rate` Hz. As after `run`, the last current stays on
@@ -319,7 +319,7 @@ class Leg(ABC):
         if not catch_signals():
             warnings.warn("a signal would leave the current on: create the leg in the main thread", stacklevel=1)
 
-    def _drive(self, call: Callable[[float], T], value: float) -> T:
+    def _drive[T](self, call: Callable[[float], T], value: float) -> T:
         try:
             return call(value)
         except HardwareError:
@@ -338,7 +338,7 @@ def _collections_kept_short() -> Iterator[None]:
         gc.unfreeze()
 
 
-def _in_background(work: Callable[[], T]) -> Future[T]:
+def _in_background[T](work: Callable[[], T]) -> Future[T]:
     """An executor's thread would keep the process alive, where the work may be waiting for a key."""
     outcome: Future[T] = Future()
 

@@ -76,7 +76,7 @@ def parsed_notes(lines: Iterable[str], source: Path) -> Iterator[Note]:
             note = json.loads(line)
             newer = note["event"] == "start" and note["format_version"] > FORMAT_VERSION
             note["time"] = float(note["time"])
-        except (ValueError, KeyError, TypeError, RecursionError):
+        except ValueError, KeyError, TypeError, RecursionError:
             raise InputError(f"{source} is damaged, or is not a recording's notes: {line[:60]!r}") from None
         if newer:
             raise InputError(f"{source} has format version {note['format_version']}; upgrade")

@@ -6,13 +6,13 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from dynamics_models import Device, InputError
 from dynamics_models.device import ConstantRatio
-from dynamics_models.errors import choose, require_between, require_extra
+from dynamics_models.errors import choose, require_between
 from mpc.command import Command, Steppable
-from mpc.hardware.drivers import driver_for
+from mpc.hardware.drivers import driver_for, require_opensourceleg
 from mpc.hardware.errors import HardwareError
 from mpc.hardware.exits import log
 from mpc.hardware.imu import AXES, Shank
@@ -21,8 +21,6 @@ from mpc.hardware.recorder import Recorder
 from mpc.hardware.report import DriveReport, Outage
 from mpc.limits import Limits
 from mpc.observation import Observation
-
-T = TypeVar("T")
 
 _RATIO_TOLERANCE = 0.02  # between the actuator's gear ratio and the device's
 _DEAD_SENSOR = 0.1  # s of failed reads that end a run
@@ -99,7 +97,7 @@ class OpenSourceLeg(Leg):
         sleep: Callable[[float], None] = time.sleep,
         patience: float = DEFAULT_PATIENCE,
     ) -> None:
-        require_extra("opensourceleg", "osl")
+        require_opensourceleg()
         super().__init__(device, limits, clock, sleep, patience)
         self.actuator = actuator
         self.encoder = encoder
@@ -183,7 +181,7 @@ class OpenSourceLeg(Leg):
     def apparent_offset(self) -> float | None:
         return self._apparent_offset
 
-    def _sample(self, name: str, read: Callable[[], T], now: float) -> T | None:
+    def _sample[T](self, name: str, read: Callable[[], T], now: float) -> T | None:
         """One reading, or None if it fails. Raises once the sensor has kept failing."""
         try:
             value = read()

@@ -29,10 +29,10 @@ class PlanTerms:
         power: Electrical, W, convex in the current; it takes the motor's speed from the last plan.
     """
 
-    current: "cp.Expression"
-    torque: "cp.Expression"
-    angle: "cp.Expression"
-    power: "cp.Expression"
+    current: cp.Expression
+    torque: cp.Expression
+    angle: cp.Expression
+    power: cp.Expression
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,8 @@ class CVXPY(Optimizer):
         solver: CVXPY's name for one; by default OSQP for a quadratic program and Clarabel otherwise.
     """
 
-    cost: "Callable[[PlanTerms], cp.Expression] | None" = None
-    constraints: "Callable[[PlanTerms], Sequence[cp.Constraint]] | None" = None
+    cost: Callable[[PlanTerms], cp.Expression] | None = None
+    constraints: Callable[[PlanTerms], Sequence[cp.Constraint]] | None = None
     solver: str | None = None
 
     def __post_init__(self) -> None:

@@ -31,25 +31,25 @@ class GaitReference(CompiledReference):
         require_between(0.0, 2.0, strength=self.strength)
 
     @classmethod
-    def level_walking(cls, mass: float, speed: float = 1.0, strength: float = 1.0) -> "GaitReference":
+    def level_walking(cls, mass: float, speed: float = 1.0, strength: float = 1.0) -> GaitReference:
         """The built-in stride at `speed` m/s, for a wearer of `mass` kg."""
         return cls(typical_stride(speed), mass, strength)
 
     @classmethod
-    def from_trial(cls, record: Trial, mass: float, wearer_mass: float | None = None) -> "GaitReference":
+    def from_trial(cls, record: Trial, mass: float, wearer_mass: float | None = None) -> GaitReference:
         """The mean stride of a walk by a person of `mass` kg, for them or for a wearer of `wearer_mass`."""
         stride = Stride.mean_of(prepare_record(record, mass, mass), mass=mass)
         return cls(stride, mass if wearer_mass is None else wearer_mass)
 
     @classmethod
-    def from_csv(cls, path: PathLike, mass: float, wearer_mass: float | None = None) -> "GaitReference":
+    def from_csv(cls, path: PathLike, mass: float, wearer_mass: float | None = None) -> GaitReference:
         """Like `from_trial`, from a file: a walk over `time`, or one stride over `phase`."""
         from dynamics_models.gait.stride_files import read_stride
 
         return cls(read_stride(path, mass), mass if wearer_mass is None else wearer_mass)
 
     @classmethod
-    def from_intact_side(cls, record: Trial, mass: float) -> "GaitReference":
+    def from_intact_side(cls, record: Trial, mass: float) -> GaitReference:
         """The other leg's mean stride, from `intact_ankle_angle`, `intact_ankle_torque` and both forces."""
         mirror = {
             "ankle_angle": "intact_ankle_angle",

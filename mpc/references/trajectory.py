@@ -24,7 +24,7 @@ class TrajectoryReference(Reference):
     torque: Callable[[Array], ArrayLike]
 
     @classmethod
-    def from_samples(cls, times: ArrayLike, torques: ArrayLike) -> "TrajectoryReference":
+    def from_samples(cls, times: ArrayLike, torques: ArrayLike) -> TrajectoryReference:
         """Straight lines through torques (Nm) at rising times (s), holding the ends."""
         x = np.asarray(times, dtype=float)
         y = np.asarray(torques, dtype=float)
@@ -32,25 +32,25 @@ class TrajectoryReference(Reference):
             x.ndim != 1
             or not x.size
             or x.shape != y.shape
-            or not (np.isfinite([x, y]).all() and np.all(np.diff(x) > 0))
+            or not (np.isfinite(np.stack([x, y])).all() and np.all(np.diff(x) > 0))
         ):
             raise InputError("a trajectory needs finite, rising times and one finite torque for each")
         return cls(lambda t: np.interp(t, x, y))
 
     @classmethod
-    def step(cls, torque: float, at: float = 1.0) -> "TrajectoryReference":
+    def step(cls, torque: float, at: float = 1.0) -> TrajectoryReference:
         """Zero, then `torque` Nm from `at` seconds."""
         return cls.from_samples([at - 1e-6, at], [0.0, torque])
 
     @classmethod
-    def sine(cls, amplitude: float, frequency: float, mean: float = 0.0) -> "TrajectoryReference":
+    def sine(cls, amplitude: float, frequency: float, mean: float = 0.0) -> TrajectoryReference:
         """A sine of `amplitude` Nm and `frequency` Hz about `mean` Nm."""
         return cls.chirp(amplitude, frequency, frequency, 1.0, mean)
 
     @classmethod
     def chirp(
         cls, amplitude: float, start: float, end: float, duration: float, mean: float = 0.0
-    ) -> "TrajectoryReference":
+    ) -> TrajectoryReference:
         """A sine whose frequency runs evenly from `start` to `end` Hz in `duration` s, and then stays."""
         require_non_negative(amplitude=amplitude, start=start, end=end)
         require_positive(duration=duration)

@@ -45,7 +45,7 @@ class Pace:
     next_tick: Expression = 0.0
 
     @classmethod
-    def first(cls, period: float) -> "Pace":
+    def first(cls, period: float) -> Pace:
         """Before any call."""
         return cls(period, period)
 

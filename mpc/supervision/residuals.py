@@ -96,7 +96,7 @@ class Wiring:
     sound: Expression = 0.0
 
     @classmethod
-    def first(cls) -> "Wiring":
+    def first(cls) -> Wiring:
         """Before the first tick."""
         return cls(np.zeros(2), *np.zeros((3, round(LONGEST_DELAY / _DELAY_STEP) + 1)))
 
@@ -183,7 +183,7 @@ class Promise:
     miss: Expression = 0.0
 
     @classmethod
-    def first(cls, period: float, horizon: int, tolerance: float) -> "Promise":
+    def first(cls, period: float, horizon: int, tolerance: float) -> Promise:
         """Before the first tick."""
         return cls(tolerance, np.zeros(min(max(round(_LEAD / period), 1), horizon)))
 

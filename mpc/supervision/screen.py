@@ -128,7 +128,7 @@ class Screen:
         return {name: sensor.heard for name, sensor in self.sensors.items()}
 
     @classmethod
-    def first(cls, signals: tuple[str, ...], ranges: Mapping[str, tuple[float, float]]) -> "Screen":
+    def first(cls, signals: tuple[str, ...], ranges: Mapping[str, tuple[float, float]]) -> Screen:
         """Before the first tick, given the lowest and highest of each signal that a model was trained on."""
         sensors = {name: Sensor() for name in signals}
         for name, (low, high) in ranges.items():

@@ -50,12 +50,12 @@ class Comparison:
             "settings": dict(self.settings),
         }
 
-    def to_dataframe(self) -> "pd.DataFrame":
+    def to_dataframe(self) -> pd.DataFrame:
         """The scores, rounded and in the units of a report."""
         per_kg = all(run.mass is not None for run in self.runs.values())
         return score_table({name: run.to_dict() for name, run in self.labelled_runs.items()}, per_kg)
 
-    def plot(self, signal: str = "ankle_torque", ax: "Axes | None" = None) -> "Axes":
+    def plot(self, signal: str = "ankle_torque", ax: Axes | None = None) -> Axes:
         """Mean and spread over the gait cycle of "ankle_torque", "torque_error", "ankle_angle" or "motor_current"."""
         from simulation.plots import plot_cycle
 

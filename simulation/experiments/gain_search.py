@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import astuple
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
@@ -16,8 +16,6 @@ from simulation.loop.closed_loop import run_closed_loop
 from simulation.loop.scores import Scores
 from simulation.plants import ReferencePlant
 from simulation.walks import Walk
-
-G = TypeVar("G", bound=Gains)
 
 _SECONDS = 25.0  # of the walk that each candidate runs
 _SWING_ALLOWANCE = math.radians(3.0)
@@ -43,7 +41,7 @@ def tracking_objective(scores: Scores) -> float:
     return scores.torque_rmse * (1 + 0.2 * math.degrees(excess))
 
 
-def tune_gains(
+def tune_gains[G: Gains](
     start: G,
     model: Model,
     walk: Walk,
@@ -66,7 +64,7 @@ def tune_gains(
     return search_gains(start, model, [case], device=device, limits=limits, runs=runs, progress=progress)
 
 
-def search_gains(
+def search_gains[G: Gains](
     start: G,
     model: Model,
     cases: Sequence[Case],

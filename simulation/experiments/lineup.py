@@ -71,7 +71,7 @@ class Lineup:
         return dict(zip(TUNED, (self.gains, self.observer_gains, self.learning_gains)))
 
     @classmethod
-    def shipped(cls, models: Sequence[ModelSource] = MODEL_NAMES) -> "Lineup":
+    def shipped(cls, models: Sequence[ModelSource] = MODEL_NAMES) -> Lineup:
         """Models as they come, and baselines tuned on their people and legs, on the first model's device and rate."""
         loaded = named_models(models)
         gains = json.loads(existing_file(SHIPPED_GAINS).read_text())
@@ -96,7 +96,7 @@ class Lineup:
         seed: int = 0,
         jobs: int = -1,
         progress: Progress = silent,
-    ) -> "Lineup":
+    ) -> Lineup:
         """Collect on variations of a walk, train each model given by name, and tune the baselines on it.
 
         Networks for the paper's device start from the shipped ones, which steadies training on a short walk.

@@ -109,7 +109,7 @@ def tune(
 
 
 def _suggest(
-    trial: "optuna.trial.BaseTrial", network: str, epochs: int, largest: int, accelerator: str, seed: int
+    trial: optuna.trial.BaseTrial, network: str, epochs: int, largest: int, accelerator: str, seed: int
 ) -> Training:
     attention, units = network == "da-gru", [count for count in _UNITS if count <= largest]
     settings = paper_settings(
@@ -133,14 +133,14 @@ def _database_file(storage: str) -> str | None:
 
     try:
         url = make_url(storage)
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         return None  # opening it says what is wrong
     if url.get_backend_name() != "sqlite" or not url.database:
         return None
     return unquote(urlsplit(url.database).path) if "uri" in url.query else url.database
 
 
-def _open(storage: str, name: str, seed: int | None) -> "optuna.Study":
+def _open(storage: str, name: str, seed: int | None) -> optuna.Study:
     import optuna
     from sqlalchemy.exc import SQLAlchemyError
 

@@ -107,7 +107,7 @@ class Suite:
             "settings": dict(self.settings),
         }
 
-    def plot(self, plant: str = "reference", ax: "Axes | None" = None) -> "Axes":
+    def plot(self, plant: str = "reference", ax: Axes | None = None) -> Axes:
         """Torque RMSE with its interval in each scenario."""
         from simulation.plots.suite import plot_suite
 

@@ -45,7 +45,7 @@ class Run:
     clipped_share: float = 0.0
 
     @classmethod
-    def from_csv(cls, path: PathLike, mass: float | None, device: Device | None = None) -> "Run":
+    def from_csv(cls, path: PathLike, mass: float | None, device: Device | None = None) -> Run:
         """A saved or recorded log, to score and plot. Of a log with gaps, the longest piece.
 
         One with no torque can be plotted, but not scored.
@@ -86,13 +86,13 @@ class Run:
         notes = {"clipped_share": self.clipped_share, "served_by": self.served_by.value, "reason": self.reason}
         return asdict(self.scores) | notes
 
-    def to_dataframe(self) -> "pd.DataFrame":
+    def to_dataframe(self) -> pd.DataFrame:
         """The scores, rounded and in the units of a report. `log.to_dataframe()` gives the time series."""
         return score_table({row_label(self.log.name, self.served_by): self.to_dict()}, self.mass is not None)
 
     def plot(
-        self, signal: str = "ankle_torque", ax: "Axes | None" = None, span: tuple[float, float] | None = None
-    ) -> "Axes":
+        self, signal: str = "ankle_torque", ax: Axes | None = None, span: tuple[float, float] | None = None
+    ) -> Axes:
         """One of "ankle_torque", "torque_error", "ankle_angle" and "motor_current" over time, with fallback spans."""
         from simulation.plots import plot_trace
 

@@ -28,7 +28,7 @@ class Body(NamedTuple):
     supply: Expression
 
     @classmethod
-    def of(cls, wearer: Wearer, leg: Imperfections) -> "Body":
+    def of(cls, wearer: Wearer, leg: Imperfections) -> Body:
         """The numbers of one leg."""
         socket = (0.0, 1.0) if leg.socket is None else (leg.socket.stiffness, leg.socket.inertia)
         return cls(

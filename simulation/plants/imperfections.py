@@ -94,7 +94,7 @@ class Imperfections:
             require_between(1.0, 1e6, velocity_cutoff=self.velocity_cutoff)
 
     @classmethod
-    def typical(cls, seed: int = 0) -> "Imperfections":
+    def typical(cls, seed: int = 0) -> Imperfections:
         """A leg with a little of everything, drawn evenly from each range."""
         require_count(0, 2**32 - 1, seed=seed)
         draw = np.random.default_rng([seed, 2]).uniform
@@ -115,7 +115,7 @@ class Imperfections:
         )
 
     @classmethod
-    def named(cls, name: str, seed: int = 0) -> "Imperfections":
+    def named(cls, name: str, seed: int = 0) -> Imperfections:
         """The "ideal" leg, the "typical" one of this seed, or one of `EXTREME_LEGS`."""
         return choose("leg", name, {"typical": cls.typical(seed), "ideal": cls(), **EXTREME_LEGS})
 

@@ -32,7 +32,7 @@ def row_label(name: str, served_by: str) -> str:
     return name if served_by == Status.OK else f"{name} (mostly {served_by})"
 
 
-def score_table(rows: Mapping[str, Mapping[str, Any]], per_kg: bool) -> "pd.DataFrame":
+def score_table(rows: Mapping[str, Mapping[str, Any]], per_kg: bool) -> pd.DataFrame:
     """One rounded row for each run's `to_dict()`. Energy and work are per stride."""
     import pandas as pd
 
@@ -46,7 +46,7 @@ def score_table(rows: Mapping[str, Mapping[str, Any]], per_kg: bool) -> "pd.Data
     return pd.DataFrame(columns).dropna(axis=1, how="all").rename_axis("controller")
 
 
-def as_text(table: "pd.DataFrame") -> "pd.DataFrame":
+def as_text(table: pd.DataFrame) -> pd.DataFrame:
     """A table with its index as columns and every cell as text, with the decimal points of a column in line."""
     cells = table.reset_index()
     for name, column in cells.select_dtypes("float").items():

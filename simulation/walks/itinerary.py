@@ -38,7 +38,7 @@ class Itinerary:
     slope: Array
 
     @classmethod
-    def of(cls, course: Sequence[Stretch], rate: float, tempo: Array) -> "Itinerary":
+    def of(cls, course: Sequence[Stretch], rate: float, tempo: Array) -> Itinerary:
         """For a wearer whose cadence is `tempo` times the average."""
         time = np.arange(len(tempo)) / rate
         due = np.searchsorted(np.cumsum([each.seconds for each in course[:-1]]), time + 1e-9)

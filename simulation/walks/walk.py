@@ -27,14 +27,14 @@ class Walk:
     mass: float = DEFAULT_MASS
 
     @classmethod
-    def from_trial(cls, record: Trial, mass: float, wearer_mass: float = DEFAULT_MASS) -> "Walk":
+    def from_trial(cls, record: Trial, mass: float, wearer_mass: float = DEFAULT_MASS) -> Walk:
         """Filter the walk of a person of `mass` kg, and scale it to the simulated wearer."""
         if record.duration < 2:
             raise InputError(f"{record.name}: a walk must last at least 2 s, not {record.duration:.2f} s")
         return cls(prepare_record(record, mass, wearer_mass), wearer_mass)
 
     @classmethod
-    def from_csv(cls, path: PathLike, mass: float, wearer_mass: float = DEFAULT_MASS) -> "Walk":
+    def from_csv(cls, path: PathLike, mass: float, wearer_mass: float = DEFAULT_MASS) -> Walk:
         """Like `from_trial`, from a file."""
         from dynamics_models.data.readers.trials import read_trial
 
@@ -67,7 +67,7 @@ class Walk:
         cycles = np.arange(len(spans))[:, None] + [0, 1]
         return np.interp(times * self.record.rate, spans.ravel(), cycles.ravel()) % 1
 
-    def between(self, start: float, stop: float) -> "Walk":
+    def between(self, start: float, stop: float) -> Walk:
         """The part from `start` to `stop` seconds into the walk."""
         rate = self.record.rate
         return replace(self, record=self.record.rows(round(start * rate), round(stop * rate)))

@@ -111,7 +111,7 @@ class ColumnMap(Strict):
         object.__setattr__(self, "align", plain_name(self.align))
 
     @classmethod
-    def from_toml(cls, path: PathLike) -> "ColumnMap":
+    def from_toml(cls, path: PathLike) -> ColumnMap:
         """Read a map. A tare's path counts from the map's folder."""
         data = read_toml(path)
         if isinstance(data.get("columns"), dict) and (stray := data["columns"].keys() & {f.name for f in fields(cls)}):

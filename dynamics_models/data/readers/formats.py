@@ -1,7 +1,5 @@
 """Choosing a reader for a file."""
 
-from typing import TypeAlias
-
 import pandas as pd
 
 from dynamics_models.data.readers.c3d import read_c3d
@@ -22,7 +20,7 @@ _BINARY = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xls"), read_workbook),
 }
 
-Source: TypeAlias = PathLike | pd.DataFrame
+type Source = PathLike | pd.DataFrame
 
 
 def read_tables(source: Source) -> list[Table]:

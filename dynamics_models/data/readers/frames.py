@@ -45,8 +45,8 @@ def read_parquet(path: Path) -> list[Table]:
 def read_workbook(path: Path) -> list[Table]:
     """The tables on each sheet that has numbers, read like text so that titles and headings mean the same."""
     packed = path.suffix.lower() != ".xls"
-    engine = "openpyxl" if packed else "xlrd"
-    require_extra(engine, "files")
+    engine, module = ("openpyxl", "openpyxl") if packed else ("calamine", "python_calamine")
+    require_extra(module, "files")
     if packed:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_BYTES:

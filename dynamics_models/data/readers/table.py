@@ -45,7 +45,7 @@ class Column:
     """
 
     heading: str
-    cells: "Array | pd.Series"
+    cells: Array | pd.Series
     unit: str = ""
     decimal: str = "."
     owners: tuple[str, ...] = ()

@@ -158,7 +158,7 @@ def _places(counts: Array, filled: Array, width: int, skipped: int) -> tuple[Arr
     if len(places) < 2 or ((np.diff(places) == 2).all() and empty[places[:-1] + 1].all()):
         return None, 0
     inside = np.flatnonzero(empty[places[0] : places[-1]])
-    return places, skipped + places[0] + inside[0] + 1 if len(inside) and width > 1 else 0
+    return places, int(skipped + places[0] + inside[0] + 1) if len(inside) and width > 1 else 0
 
 
 def _frame_times(table: Table, rate: float) -> Array:

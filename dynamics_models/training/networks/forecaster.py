@@ -55,7 +55,7 @@ class Forecaster(nn.Module):
             self.register_buffer(buffer, torch.zeros(shape))
 
     @classmethod
-    def of(cls, model: LearnedModel, dropout: float = 0.0) -> "Forecaster":
+    def of(cls, model: LearnedModel, dropout: float = 0.0) -> Forecaster:
         """A trained model's network, with its weights."""
         history = model.new_history(horizon := model.info.horizon or 0)
         network = cls(
@@ -70,7 +70,7 @@ class Forecaster(nn.Module):
         network.load_state_dict({name: torch.tensor(values) for name, values in model.weights.items()})
         return network
 
-    def frozen(self) -> "Forecaster":
+    def frozen(self) -> Forecaster:
         """Stop training, and fold the scales into the last layers once and for all."""
         self._last_layers = [part.detach() for part in self._fold()]
         return self.eval()

@@ -107,6 +107,6 @@ def _progress(load: Array, rate: float) -> Array:
         cycles += [number + _STANCE * share / 3 for share in range(4)]
     return np.interp(
         np.arange(len(load)),
-        [*np.maximum.accumulate(rows), rows[-1] + (1 - _STANCE) * usual],
+        [*np.maximum.accumulate(np.array(rows)), rows[-1] + (1 - _STANCE) * usual],
         [*cycles, len(strikes) + 1],
     )
