@@ -1,5 +1,7 @@
 """Torque bandwidth on the bench."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING

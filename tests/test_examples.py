@@ -1,5 +1,7 @@
 """The notebooks, the example scripts and the manual's code all run."""
 
+import importlib
+import inspect
 import os
 import re
 import subprocess
@@ -63,3 +65,14 @@ controller = Controller(load_model("gru"), GaitReference.level_walking(mass=85.0
 print(simulation.MINE, [controller.step(Observation(k / 100, 0, 0.1, 400, 400, 0)) for k in range(50)][-1].status)
 """)
     assert python("program.py", cwd=tmp_path).split() == ["True", "ok"]
+
+
+@pytest.mark.parametrize("package", ["dynamics_models", "mpc", "simulation"])
+def test_public_signatures_can_be_shown(package):
+    """As a notebook does. An annotation that is imported only for the type checker must not be evaluated."""
+    module = importlib.import_module(package)
+    for public in (getattr(module, name) for name in module.__all__):
+        members = [getattr(public, name, None) for name in vars(public)] if inspect.isclass(public) else [public]
+        for member in members:
+            if inspect.isfunction(member) or inspect.ismethod(member):
+                assert str(inspect.signature(member)).startswith("(")

@@ -1,5 +1,7 @@
 """A trial: named signals sampled at one steady rate."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatch

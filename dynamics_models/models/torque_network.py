@@ -1,5 +1,7 @@
 """A network in the paper's form: from a window of past signals to one later torque."""
 
+from __future__ import annotations
+
 import zipfile
 from functools import cached_property
 from pathlib import Path

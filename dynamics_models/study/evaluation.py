@@ -1,5 +1,7 @@
 """The result of `evaluate`: the paper's Table 2, and its Figures 4 and 5."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field

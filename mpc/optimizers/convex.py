@@ -1,5 +1,7 @@
 """The linearised problem in CVXPY, to which users add convex costs and constraints."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

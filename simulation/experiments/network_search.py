@@ -1,5 +1,7 @@
 """`tune`: a search with Optuna over the paper's Table 1."""
 
+from __future__ import annotations
+
 import hashlib
 import warnings
 from collections.abc import Callable, Sequence

@@ -1,5 +1,7 @@
 """`compare_suite`: the controllers in every scenario, on both plants, over several seeds."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace

@@ -1,5 +1,7 @@
 """The log of one closed-loop run."""
 
+from __future__ import annotations
+
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any

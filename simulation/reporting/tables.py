@@ -1,5 +1,7 @@
 """Scores as people read them: Nm/kg, degrees and per cent."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
